@@ -1,0 +1,1 @@
+"""The live bipartite graph: histories, decayed counts and co-engagement."""

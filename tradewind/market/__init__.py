@@ -1,0 +1,1 @@
+"""The market monitor: brand neighbours, shift tests, alerts, the map and segments."""

@@ -1,0 +1,1 @@
+"""What is learned: the graph network, the ranker, brand codes and clusters."""

@@ -1,0 +1,1 @@
+"""The data folder and the format of what is saved in it."""

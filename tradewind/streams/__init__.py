@@ -1,0 +1,1 @@
+"""Events in and out: the schema, file readers, the log and Kafka."""
