@@ -1,0 +1,54 @@
+"""Events as columns of integers, and the compact codes that stand for their amounts."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.graph.kernel import kernel
+
+HOUR = 3_600
+DAY = 86_400
+VISIT_GAP = 1_800  # a longer pause starts another visit
+
+VIEW, LIKE, COMMENT, CART, PURCHASE, RETURN = range(6)
+WEIGHTS = {"view": 0.25, "like": 0.6, "comment": 0.6, "cart": 0.6, "purchase": 1.0, "return": 0.0}
+MAX_KINDS = 256
+
+
+class Batch(NamedTuple):
+    """One shard's events, in time order."""
+
+    user: np.ndarray  # int32 row in the shard
+    item: np.ndarray  # int32
+    time: np.ndarray  # uint32 seconds since 1970
+    kind: np.ndarray  # uint8
+    weight: np.ndarray  # float32; 0 for a return
+    region: np.ndarray  # int32, or negative
+    basket: np.ndarray  # uint32 hash of the order, or 0
+    quantity: np.ndarray  # float32, or NaN
+    price: np.ndarray  # float32, or NaN
+    discount: np.ndarray  # float32, or NaN
+    anonymous: np.ndarray  # bool
+
+
+@kernel
+def quantity_code(quantity: float) -> int:
+    """Sixteen bits on a log scale, exact for whole numbers up to 2,000. Zero is 'not given'."""
+    if not quantity > 0:
+        return 0
+    return min(max(int(np.log2(quantity) * 2048 + 20480.5), 1), 65535)
+
+
+@kernel
+def quantity_of(code: int) -> float:
+    return 2.0 ** ((code - 20480.0) / 2048) if code else 1.0
+
+
+@kernel
+def price_code(price: float) -> int:
+    """Eight steps to each doubling. Zero is 'not given'."""
+    if not price > 0:
+        return 0
+    return min(max(int(np.log2(price) * 8 + 64.5), 1), 255)

@@ -1,0 +1,243 @@
+"""The items' side of the graph: decayed counts, co-engagement and what leads each facet."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.graph.batch import DAY, HOUR, PURCHASE
+from tradewind.graph.catalogue import Catalogue
+from tradewind.graph.clock import Clock
+from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.links import COMPANIONS, Links
+from tradewind.graph.neighbours import BUCKET, MOST_BUCKETS, SLOT, Neighbours, Table, strengthen
+from tradewind.graph.traits import FACETS
+from tradewind.store.state import State
+
+HALF_LIVES = np.array([2 * HOUR, DAY, 5 * DAY, 20 * DAY, 90 * DAY], np.float64)
+SPANS = len(HALF_LIVES)
+WEEKLY, MONTHLY, LONG = 2, 3, 4  # places in HALF_LIVES; neighbours decay at LONG
+RECENT_QUANTITIES = 12
+TRENDING_BUCKETS = 16
+
+ITEM = np.dtype(
+    [
+        ("counts", "<f4", SPANS),
+        ("damping", "<f4"),  # of a neighbour's weight, for being popular
+        ("takers", "<f4"),  # visits on which a user took it for the first time
+        ("repeats", "<f4"),  # and the other visits
+        ("log_gaps", "<f4"),  # summed over repeats
+        ("price", "<f4"),  # last paid
+        ("usual_price", "<f4"),
+        ("purchases", "<u4"),
+        ("first_stamp", "<i4"),
+        ("last_stamp", "<i4"),
+        ("quantities", "<u2", RECENT_QUANTITIES),
+    ]
+)
+_SPARE_BUCKETS = 2 * COMPANIONS * MOST_BUCKETS  # the most that one event can take
+
+
+class Counts(NamedTuple):
+    """Counts are never decayed in place. New events weigh more, relative to a landmark stamp."""
+
+    items: np.ndarray  # ITEM
+    market: np.ndarray  # [span]: summed over all items
+    landmarks: np.ndarray  # [span]
+    trending: np.ndarray  # [span, TRENDING_BUCKETS, BUCKET] of SLOT
+    leaders: np.ndarray  # [trait, BUCKET] of SLOT, by monthly count
+
+
+class ItemGraph:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self.clock = Clock()
+        self.counts = Counts(
+            np.zeros(0, ITEM),
+            np.zeros(SPANS),
+            np.zeros(SPANS),
+            np.zeros((SPANS, TRENDING_BUCKETS, BUCKET), SLOT),
+            np.zeros((0, BUCKET), SLOT),
+        )
+        self.same_visit, self.across_visits, self.by_region = (Neighbours() for _ in range(3))
+        self._revision = -1
+
+    def follow_catalogue(self) -> None:
+        """Make room for every name that the catalogue has numbered."""
+        if self._revision != self.catalogue.revision:
+            self._revision = self.catalogue.revision
+            self.counts = self.counts._replace(
+                items=grown(self.counts.items, len(self.catalogue.items)),
+                leaders=grown(self.counts.leaders, len(self.catalogue.trait_names)),
+            )
+            self._reserve()
+
+    def apply(self, links: Links) -> None:
+        self.follow_catalogue()
+        events = links.events
+        stamps = self.clock.advance(events["time"].copy(), events["opens_visit"].copy())
+        done = 0
+        while True:
+            tables = self.same_visit.table, self.across_visits.table, self.by_region.table
+            done = _apply(links, stamps, done, self.catalogue.traits, self.counts, *tables)
+            if done == len(stamps):
+                return
+            self._reserve()
+
+    def popularity(self, span: int) -> np.ndarray:
+        """Each item's count at one half-life, up to a factor that they all share."""
+        return self.counts.items["counts"][: len(self.catalogue.items), span]
+
+    def state(self) -> State:
+        self.follow_catalogue()
+        counts = self.counts._replace(
+            items=self.counts.items[: len(self.catalogue.items)],
+            leaders=self.counts.leaders[: len(self.catalogue.trait_names)],
+        )
+        return {"counts": counts._asdict()} | {
+            name: getattr(self, name).state() for name in _PARTS
+        }
+
+    def restore(self, state: State) -> None:
+        self.counts, self._revision = Counts(**state["counts"]), -1
+        for name in _PARTS:
+            getattr(self, name).restore(state[name])
+        self.follow_catalogue()
+
+    def _reserve(self) -> None:
+        self.same_visit.reserve(len(self.catalogue.items), 2 * _SPARE_BUCKETS)
+        self.across_visits.reserve(len(self.catalogue.items), 2 * _SPARE_BUCKETS)
+        self.by_region.reserve(len(self.catalogue.regions), 2 * _SPARE_BUCKETS)
+
+
+_PARTS = ("clock", "same_visit", "across_visits", "by_region")
+
+
+@kernel
+def growth(counts: Counts, span: int, stamp: int) -> float:
+    """What an event at that stamp adds to a count; dividing by it gives the decayed count."""
+    return 2.0 ** ((stamp - counts.landmarks[span]) / HALF_LIVES[span])
+
+
+@kernel
+def _apply(
+    links: Links,
+    stamps: np.ndarray,
+    first: int,
+    traits: np.ndarray,
+    counts: Counts,
+    same_visit: Table,
+    across_visits: Table,
+    by_region: Table,
+) -> int:
+    """Apply links from `first` until the end or until a table needs room; say where it stopped."""
+    growths = np.empty(SPANS, np.float32)
+    for row in range(first, len(stamps)):
+        link, stamp = links.events[row], stamps[row]
+        if _is_full(same_visit) or _is_full(across_visits) or _is_full(by_region):
+            return row
+        if row == first or stamp != stamps[row - 1]:
+            for span in range(SPANS):
+                if stamp - counts.landmarks[span] > 40 * HALF_LIVES[span]:
+                    _move_landmark(counts, span, stamp, same_visit, across_visits, by_region)
+                growths[span] = growth(counts, span, stamp)
+        item = counts.items[link.item]
+        _note_sale(item, link)
+        if link.weight == 0:
+            continue
+        for span in range(SPANS):
+            added = max(link.weight * growths[span], -item.counts[span])
+            item.counts[span] += added
+            counts.market[span] += added
+            _promote(counts.trending[span], link.item % TRENDING_BUCKETS, link, item.counts[span])
+        item.damping = (item.counts[LONG] + growths[LONG]) ** np.float32(-0.3)
+        for facet in range(FACETS):
+            if traits[link.item, facet]:
+                _promote(counts.leaders, traits[link.item, facet], link, item.counts[MONTHLY])
+        if link.weight < 0:
+            continue
+        _note_taker(item, link, stamp)
+        weight = link.weight * growths[LONG]
+        _pair(same_visit, link.item, links.same_visit[row], weight)
+        _pair(across_visits, link.item, links.earlier_visits[row], weight)
+        if link.region >= 0:
+            rows, slots, end = by_region
+            strengthen(rows, slots, end, link.region, link.item, weight)
+    return len(stamps)
+
+
+@kernel
+def _is_full(table: Table) -> bool:
+    return table.end[0] + _SPARE_BUCKETS > len(table.slots)
+
+
+@kernel
+def _pair(table: Table, item: int, companions: np.ndarray, weight: np.float32) -> None:
+    rows, slots, end = table
+    for companion in companions:
+        if companion >= 0 and companion != item:
+            strengthen(rows, slots, end, item, companion, weight)
+            strengthen(rows, slots, end, companion, item, weight)
+
+
+@kernel
+def _note_sale(item: np.record, link: np.record) -> None:
+    if link.price > 0:
+        item.usual_price += (link.price - item.usual_price) * (0.05 if item.price else 1.0)
+        item.price = link.price
+    if link.kind == PURCHASE and link.weight > 0:
+        item.quantities[item.purchases % RECENT_QUANTITIES] = link.quantity
+        item.purchases += 1
+
+
+@kernel
+def _note_taker(item: np.record, link: np.record, stamp: int) -> None:
+    if item.takers + item.repeats == 0:
+        item.first_stamp = item.last_stamp = stamp
+    item.first_stamp, item.last_stamp = min(item.first_stamp, stamp), max(item.last_stamp, stamp)
+    if link.gap:
+        item.repeats += 1
+        item.log_gaps += np.log1p(link.gap / DAY)
+    else:
+        item.takers += 1
+
+
+@kernel
+def _promote(boards: np.ndarray, board: int, link: np.record, count: float) -> None:
+    """Keep the highest counts on a board. A count changes only here, so boards stay exact."""
+    weakest = 0
+    for slot in range(BUCKET):
+        if boards[board, slot].item == link.item:
+            boards[board, slot].weight = count
+            return
+        if boards[board, slot].weight < boards[board, weakest].weight:
+            weakest = slot
+    if count > boards[board, weakest].weight:
+        boards[board, weakest].item, boards[board, weakest].weight = link.item, count
+
+
+@kernel
+def _move_landmark(
+    counts: Counts, span: int, stamp: int, same_visit: Table, across_visits: Table, by_region: Table
+) -> None:
+    """Rescale one half-life's counts before they overflow."""
+    factor = 1 / growth(counts, span, stamp)
+    counts.landmarks[span] = stamp
+    counts.market[span] *= factor
+    for item in counts.items:
+        item.counts[span] *= factor
+        if span == LONG:
+            item.damping *= factor**-0.3
+    _rescale(counts.trending[span], factor)
+    if span == MONTHLY:
+        _rescale(counts.leaders, factor)
+    if span == LONG:
+        for table in (same_visit, across_visits, by_region):
+            _rescale(table.slots, factor)
+
+
+@kernel
+def _rescale(slots: np.ndarray, factor: float) -> None:
+    for slot in slots.reshape(-1):
+        slot.weight *= factor

@@ -1,0 +1,40 @@
+"""What every compiled loop shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile once, keep the result on disk, and let other threads run meanwhile."""
+    # Reordered sums let loops vectorise; infinities and NaN keep their meaning.
+    compile_ = numba.njit(
+        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}
+    )
+    return cast(Function, compile_(function))
+
+
+def grown(array: np.ndarray, rows: int, fill: Any = 0) -> np.ndarray:
+    """The array if it has that many rows, else a copy with room for more."""
+    if rows <= len(array):
+        return array
+    # Zeroed pages take no memory until they are written, so spare rows are free.
+    larger = np.zeros((max(rows, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    if fill:
+        larger[len(array) :] = fill
+    return larger
+
+
+@kernel
+def scramble(number: int) -> int:
+    """Thirty-one well-mixed bits: a repeatable stand-in for a random draw."""
+    mixed = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return np.int64(mixed >> np.uint64(33))  # type: ignore[return-value]

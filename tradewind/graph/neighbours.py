@@ -1,0 +1,110 @@
+"""For each row, the items most often met with it, in bounded space."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.graph.kernel import grown, kernel
+from tradewind.store.state import State
+
+BUCKET = 8  # slots that fit one cache line; an item can sit in only one bucket of a row
+MOST_BUCKETS = 64
+SLOT = np.dtype([("item", "<i4"), ("weight", "<f4")])  # free while its weight is 0
+ROW = np.dtype([("start", "<i4"), ("buckets", "<i2"), ("pressure", "<i2")])
+
+
+class Table(NamedTuple):
+    """The arrays of a `Neighbours`, as kernels take them."""
+
+    rows: np.ndarray
+    slots: np.ndarray  # [bucket, BUCKET]
+    end: np.ndarray  # one number: the first bucket not in use
+
+
+class Neighbours:
+    """A row starts with one bucket and doubles as it fills, so the long tail costs little.
+
+    A newcomer to a full bucket wears down its weakest item, as in the frequent-items sketch of
+    Misra and Gries: chance pairs cancel out and steady ones remain.
+    """
+
+    def __init__(self) -> None:
+        self.table = Table(np.zeros(0, ROW), np.zeros((0, BUCKET), SLOT), np.zeros(1, np.int64))
+
+    def reserve(self, rows: int, buckets: int) -> None:
+        old = self.table
+        self.table = Table(grown(old.rows, rows), grown(old.slots, old.end[0] + buckets), old.end)
+
+    def state(self) -> State:
+        rows, slots, end = self.table
+        return {"rows": rows, "slots": slots[: end[0]]}
+
+    def restore(self, state: State) -> None:
+        self.table = Table(state["rows"], state["slots"], np.array([len(state["slots"])]))
+
+
+@kernel
+def slots_of(table: Table, row: int) -> np.ndarray:
+    start = table.rows[row].start
+    return table.slots[start : start + table.rows[row].buckets].reshape(-1)
+
+
+@kernel
+def weight_of(table: Table, row: int, item: int) -> float:
+    header = table.rows[row]
+    if header.buckets:
+        bucket = header.start + _bucket(item, header.buckets)
+        for slot in range(BUCKET):
+            if table.slots[bucket, slot].item == item:
+                return table.slots[bucket, slot].weight
+    return 0.0
+
+
+@kernel
+def strengthen(
+    rows: np.ndarray, slots: np.ndarray, end: np.ndarray, row: int, item: int, weight: np.float32
+) -> None:
+    """Add weight to a pair. The table must have MOST_BUCKETS spare buckets."""
+    header = rows[row]
+    if header.buckets == 0:
+        header.start, header.buckets = end[0], 1
+        end[0] += 1
+    bucket = header.start + _bucket(item, header.buckets)
+    weakest, least = 0, slots[bucket, 0].weight
+    for slot in range(BUCKET):
+        held = slots[bucket, slot]
+        if held.item == item:
+            held.weight += weight
+            return
+        if held.weight < least:
+            weakest, least = slot, held.weight
+    held = slots[bucket, weakest]
+    if least > weight:
+        held.weight = least - weight
+    else:
+        held.item, held.weight = item, weight
+    if least > 0 and header.buckets < MOST_BUCKETS:
+        header.pressure += 1
+        if header.pressure >= header.buckets * header.buckets:
+            _double(header, slots, end)
+
+
+@kernel
+def _bucket(item: int, buckets: int) -> int:
+    return (np.int64(item) * 0x9E3779B1 >> 20) & (buckets - 1)  # type: ignore[return-value]
+
+
+@kernel
+def _double(header: np.record, slots: np.ndarray, end: np.ndarray) -> None:
+    for bucket in range(header.start, header.start + header.buckets):
+        for slot in range(BUCKET):
+            held = slots[bucket, slot]
+            if held.weight > 0:
+                target, free = end[0] + _bucket(held.item, 2 * header.buckets), 0
+                while slots[target, free].weight > 0:
+                    free += 1
+                slots[target, free] = held
+    header.start, header.buckets, header.pressure = end[0], 2 * header.buckets, 0
+    end[0] += header.buckets

@@ -1,0 +1,25 @@
+"""Where torch trains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import torch
+
+
+@contextmanager
+def training_device() -> Iterator[torch.device]:
+    """A GPU if there is one, else one CPU thread: more would spin and starve the requests."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        # The caller may be inside its own `no_grad`.
+        with torch.enable_grad():
+            yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    finally:
+        torch.set_num_threads(threads)
