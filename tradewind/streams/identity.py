@@ -1,0 +1,32 @@
+"""User ids in their stored form: an e-mail address is kept only as a keyed hash."""
+
+from __future__ import annotations
+
+import hmac
+import re
+
+import polars as pl
+
+from tradewind.streams.cells import as_text
+
+EMAIL = r"^\s*[^@\s]+@[^@\s]+\.[^@\s]+\s*$"
+_is_email = re.compile(EMAIL).match
+
+
+def conceal(user: object, secret: bytes) -> str:
+    text = user if isinstance(user, str) else as_text(user) or ""
+    if "@" not in text or not _is_email(text):
+        return text
+    address = text.strip().lower().encode(errors="replace")
+    return "email:" + hmac.digest(secret, address, "sha256")[:16].hex()
+
+
+def conceal_column(users: pl.Series, secret: bytes) -> pl.Series:
+    """Conceal every address. A column that holds none is returned itself."""
+    if users.null_count() == len(users):
+        return users
+    marked = users.str.contains("@", literal=True)
+    if not marked.any():
+        return users
+    addresses = users.filter(marked).unique().to_list()
+    return users.replace(addresses, [conceal(address, secret) for address in addresses])
