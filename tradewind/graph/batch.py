@@ -12,8 +12,16 @@ HOUR = 3_600
 DAY = 86_400
 VISIT_GAP = 1_800  # a longer pause starts another visit
 
-VIEW, LIKE, COMMENT, CART, PURCHASE, RETURN = range(6)
-WEIGHTS = {"view": 0.25, "like": 0.6, "comment": 0.6, "cart": 0.6, "purchase": 1.0, "return": 0.0}
+VIEW, LIKE, COMMENT, CART, PURCHASE, RETURN, IMPRESSION = range(7)
+WEIGHTS = {
+    "view": 0.25,
+    "like": 0.6,
+    "comment": 0.6,
+    "cart": 0.6,
+    "purchase": 1.0,
+    "return": 0.0,
+    "impression": 0.0,  # a list was shown; it counts in outcomes and never enters a history
+}
 MAX_KINDS = 256
 
 
@@ -31,6 +39,9 @@ class Batch(NamedTuple):
     price: np.ndarray  # float32, or NaN
     discount: np.ndarray  # float32, or NaN
     anonymous: np.ndarray  # bool
+
+    def take(self, rows: np.ndarray) -> Batch:
+        return Batch(*(column[rows] for column in self))
 
 
 @kernel

@@ -125,7 +125,7 @@ class Catalogue:
         self.revision += 1
         return change
 
-    def put_items(self, rows: Iterable[Mapping[str, Any]]) -> Change:
+    def put_items(self, rows: Iterable[Mapping[str, Any]], overwrite: bool = True) -> Change:
         """Insert or update. A field that a row leaves out, or null, keeps its value."""
         change, known = Change([], {}), len(self.items)
         for row in rows:
@@ -139,6 +139,8 @@ class Catalogue:
                 variants[name] = fields.get("available", variants[name])
                 # A variant fills gaps in its product's row, which is on sale while any variant is.
                 fields = fields | self.details(item) | {"available": any(variants.values())}
+            elif not overwrite:
+                fields |= self.details(item)
             brand = self.brand_of[item]
             self._describe(item, fields)
             if item < known and self.brand_of[item] != brand:

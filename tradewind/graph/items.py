@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from tradewind.graph.batch import DAY, HOUR, PURCHASE
 from tradewind.graph.catalogue import Catalogue
-from tradewind.graph.clock import Clock
+from tradewind.graph.clock import Clock, present
 from tradewind.graph.kernel import grown, kernel
 from tradewind.graph.links import COMPANIONS, Links
-from tradewind.graph.neighbours import BUCKET, MOST_BUCKETS, SLOT, Neighbours, Table, strengthen
+from tradewind.graph.neighbours import (
+    BUCKET,
+    MOST_BUCKETS,
+    SLOT,
+    Neighbours,
+    Table,
+    slots_of,
+    strengthen,
+)
 from tradewind.graph.traits import FACETS
 from tradewind.store.state import State
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 HALF_LIVES = np.array([2 * HOUR, DAY, 5 * DAY, 20 * DAY, 90 * DAY], np.float64)
 SPANS = len(HALF_LIVES)
@@ -31,11 +42,14 @@ ITEM = np.dtype(
         ("price", "<f4"),  # last paid
         ("usual_price", "<f4"),
         ("purchases", "<u4"),
+        ("repurchases", "<u4"),
         ("first_stamp", "<i4"),
         ("last_stamp", "<i4"),
         ("quantities", "<u2", RECENT_QUANTITIES),
     ]
 )
+# Totals over the items of a facet. Row 0, the padding trait, holds the whole market's.
+FACET = np.dtype([("count", "<f4"), ("purchases", "<u4"), ("repurchases", "<u4")])
 _SPARE_BUCKETS = 2 * COMPANIONS * MOST_BUCKETS  # the most that one event can take
 
 
@@ -47,6 +61,7 @@ class Counts(NamedTuple):
     landmarks: np.ndarray  # [span]
     trending: np.ndarray  # [span, TRENDING_BUCKETS, BUCKET] of SLOT
     leaders: np.ndarray  # [trait, BUCKET] of SLOT, by monthly count
+    facets: np.ndarray  # [trait] of FACET, whose count is monthly
 
 
 class ItemGraph:
@@ -59,8 +74,10 @@ class ItemGraph:
             np.zeros(SPANS),
             np.zeros((SPANS, TRENDING_BUCKETS, BUCKET), SLOT),
             np.zeros((0, BUCKET), SLOT),
+            np.zeros(0, FACET),
         )
-        self.same_visit, self.across_visits, self.by_region = (Neighbours() for _ in range(3))
+        self.same_visit, self.across_visits = Neighbours(), Neighbours()
+        self.by_region, self.brands_by_region = Neighbours(), Neighbours()
         self._revision = -1
 
     def follow_catalogue(self) -> None:
@@ -70,6 +87,7 @@ class ItemGraph:
             self.counts = self.counts._replace(
                 items=grown(self.counts.items, len(self.catalogue.items)),
                 leaders=grown(self.counts.leaders, len(self.catalogue.trait_names)),
+                facets=grown(self.counts.facets, len(self.catalogue.trait_names)),
             )
             self._reserve()
 
@@ -77,10 +95,10 @@ class ItemGraph:
         self.follow_catalogue()
         events = links.events
         stamps = self.clock.advance(events["time"].copy(), events["opens_visit"].copy())
-        done = 0
+        traits, brand_of, done = self.catalogue.traits, self.catalogue.brand_of, 0
         while True:
-            tables = self.same_visit.table, self.across_visits.table, self.by_region.table
-            done = _apply(links, stamps, done, self.catalogue.traits, self.counts, *tables)
+            tables = tuple(getattr(self, name).table for name in _TABLES)
+            done = _apply(links, stamps, done, traits, brand_of, self.counts, tables)
             if done == len(stamps):
                 return
             self._reserve()
@@ -89,15 +107,25 @@ class ItemGraph:
         """Each item's count at one half-life, up to a factor that they all share."""
         return self.counts.items["counts"][: len(self.catalogue.items), span]
 
+    def brand_mix(self) -> csr_array:
+        """Decayed engagement, with a row for each region and a column for each brand."""
+        from scipy.sparse import csr_array
+
+        regions = len(self.catalogue.regions)
+        rows = [slots_of(self.brands_by_region.table, region) for region in range(regions)]
+        slots = np.concatenate([np.zeros(0, SLOT), *rows])
+        where = np.repeat(np.arange(regions), [len(row) for row in rows]), slots["item"]
+        weights = slots["weight"] / growth(self.counts, LONG, present(self.clock.dial))
+        return csr_array((weights, where), shape=(regions, max(len(self.catalogue.brands), 1)))
+
     def state(self) -> State:
         self.follow_catalogue()
         counts = self.counts._replace(
             items=self.counts.items[: len(self.catalogue.items)],
             leaders=self.counts.leaders[: len(self.catalogue.trait_names)],
+            facets=self.counts.facets[: len(self.catalogue.trait_names)],
         )
-        return {"counts": counts._asdict()} | {
-            name: getattr(self, name).state() for name in _PARTS
-        }
+        return {"counts": counts._asdict()} | {name: getattr(self, name).state() for name in _PARTS}
 
     def restore(self, state: State) -> None:
         self.counts, self._revision = Counts(**state["counts"]), -1
@@ -109,9 +137,11 @@ class ItemGraph:
         self.same_visit.reserve(len(self.catalogue.items), 2 * _SPARE_BUCKETS)
         self.across_visits.reserve(len(self.catalogue.items), 2 * _SPARE_BUCKETS)
         self.by_region.reserve(len(self.catalogue.regions), 2 * _SPARE_BUCKETS)
+        self.brands_by_region.reserve(len(self.catalogue.regions), 2 * _SPARE_BUCKETS)
 
 
-_PARTS = ("clock", "same_visit", "across_visits", "by_region")
+_TABLES = ("same_visit", "across_visits", "by_region", "brands_by_region")
+_PARTS = ("clock", *_TABLES)
 
 
 @kernel
@@ -126,21 +156,22 @@ def _apply(
     stamps: np.ndarray,
     first: int,
     traits: np.ndarray,
+    brand_of: np.ndarray,
     counts: Counts,
-    same_visit: Table,
-    across_visits: Table,
-    by_region: Table,
+    tables: tuple[Table, ...],
 ) -> int:
     """Apply links from `first` until the end or until a table needs room; say where it stopped."""
+    same_visit, across_visits, by_region, brands_by_region = tables
     growths = np.empty(SPANS, np.float32)
     for row in range(first, len(stamps)):
         link, stamp = links.events[row], stamps[row]
-        if _is_full(same_visit) or _is_full(across_visits) or _is_full(by_region):
-            return row
+        for table in tables:
+            if table.end[0] + _SPARE_BUCKETS > len(table.slots):
+                return row
         if row == first or stamp != stamps[row - 1]:
             for span in range(SPANS):
                 if stamp - counts.landmarks[span] > 40 * HALF_LIVES[span]:
-                    _move_landmark(counts, span, stamp, same_visit, across_visits, by_region)
+                    _move_landmark(counts, span, stamp, tables)
                 growths[span] = growth(counts, span, stamp)
         item = counts.items[link.item]
         _note_sale(item, link)
@@ -152,9 +183,11 @@ def _apply(
             counts.market[span] += added
             _promote(counts.trending[span], link.item % TRENDING_BUCKETS, link, item.counts[span])
         item.damping = (item.counts[LONG] + growths[LONG]) ** np.float32(-0.3)
+        _add_to_facet(counts.facets[0], link, growths[MONTHLY])
         for facet in range(FACETS):
-            if traits[link.item, facet]:
-                _promote(counts.leaders, traits[link.item, facet], link, item.counts[MONTHLY])
+            if trait := traits[link.item, facet]:
+                _add_to_facet(counts.facets[trait], link, growths[MONTHLY])
+                _promote(counts.leaders, trait, link, item.counts[MONTHLY])
         if link.weight < 0:
             continue
         _note_taker(item, link, stamp)
@@ -164,12 +197,10 @@ def _apply(
         if link.region >= 0:
             rows, slots, end = by_region
             strengthen(rows, slots, end, link.region, link.item, weight)
+            if brand_of[link.item] >= 0:
+                rows, slots, end = brands_by_region
+                strengthen(rows, slots, end, link.region, brand_of[link.item], weight)
     return len(stamps)
-
-
-@kernel
-def _is_full(table: Table) -> bool:
-    return table.end[0] + _SPARE_BUCKETS > len(table.slots)
 
 
 @kernel
@@ -189,6 +220,15 @@ def _note_sale(item: np.record, link: np.record) -> None:
     if link.kind == PURCHASE and link.weight > 0:
         item.quantities[item.purchases % RECENT_QUANTITIES] = link.quantity
         item.purchases += 1
+        item.repurchases += link.bought_before
+
+
+@kernel
+def _add_to_facet(facet: np.record, link: np.record, growth: float) -> None:
+    facet.count = max(facet.count + link.weight * growth, 0)
+    if link.kind == PURCHASE and link.weight > 0:
+        facet.purchases += 1
+        facet.repurchases += link.bought_before
 
 
 @kernel
@@ -218,9 +258,7 @@ def _promote(boards: np.ndarray, board: int, link: np.record, count: float) -> N
 
 
 @kernel
-def _move_landmark(
-    counts: Counts, span: int, stamp: int, same_visit: Table, across_visits: Table, by_region: Table
-) -> None:
+def _move_landmark(counts: Counts, span: int, stamp: int, tables: tuple[Table, ...]) -> None:
     """Rescale one half-life's counts before they overflow."""
     factor = 1 / growth(counts, span, stamp)
     counts.landmarks[span] = stamp
@@ -232,8 +270,10 @@ def _move_landmark(
     _rescale(counts.trending[span], factor)
     if span == MONTHLY:
         _rescale(counts.leaders, factor)
+        for facet in counts.facets:
+            facet.count *= factor
     if span == LONG:
-        for table in (same_visit, across_visits, by_region):
+        for table in tables:
             _rescale(table.slots, factor)
 
 

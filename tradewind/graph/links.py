@@ -34,6 +34,7 @@ LINK = np.dtype(
         ("quantity", "<u2"),
         ("kind", "u1"),
         ("opens_visit", "?"),
+        ("bought_before", "?"),  # on an earlier visit; known for purchases only
     ]
 )
 
@@ -135,10 +136,14 @@ def _weigh(
     strongest = 0.0
     for index in range(place - 1, -1, -1):
         if history[index].item == link.item:
-            if index < visit:
+            if index >= visit:
+                strongest = max(strongest, kind_weights[history[index].kind])
+                continue
+            if not link.gap:
                 link.gap = max(link.time - history[index].time, 1)
+            link.bought_before = history[index].kind == PURCHASE
+            if link.bought_before or link.kind != PURCHASE:
                 break
-            strongest = max(strongest, kind_weights[history[index].kind])
     link.weight = max(link.weight - strongest, 0) * min(1, BUSY_DAY / (crowd + 1)) ** 2
 
 

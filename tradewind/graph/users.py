@@ -8,10 +8,12 @@ from hashlib import blake2b
 import numpy as np
 
 from tradewind.graph.kernel import grown, kernel
-from tradewind.graph.traits import USER_TRAITS
+from tradewind.graph.traits import USER_TRAIT_SLOTS, USER_TRAITS
 from tradewind.store.state import State
 
-USER = np.dtype([("key", "<u8"), ("basket", "<u4"), ("region", "<i4"), ("standing", "u1")])
+USER = np.dtype(
+    [("key", "<u8"), ("basket", "<u4"), ("region", "<i4"), ("standing", "u1"), ("stage", "u1")]
+)
 # A user's standing. Only a VISITOR, who is anonymous and has bought nothing, expires.
 GONE, VISITOR, KNOWN = range(3)
 
@@ -70,6 +72,17 @@ class Users:
     def _reindex(self, most: int) -> None:
         self._slots = np.zeros(1 << (most * 3 // 2 + 8).bit_length(), np.int32)
         _index(self._slots, self.rows, self.count)
+
+
+@kernel
+def traits_of(rows: np.ndarray, traits: np.ndarray, user: int) -> np.ndarray:
+    """The user's profile traits, then one for the region of their latest event."""
+    found = np.zeros(USER_TRAITS + 1, np.int32)
+    if 0 <= user < len(traits):
+        found[:USER_TRAITS] = traits[user]
+    if user >= 0 and rows[user].region >= 0:
+        found[USER_TRAITS] = USER_TRAIT_SLOTS - 1 - rows[user].region % (USER_TRAIT_SLOTS - 1)
+    return found
 
 
 @kernel

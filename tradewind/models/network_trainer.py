@@ -1,0 +1,149 @@
+"""Trains the graph network for link prediction, a few steps for each new subgraph."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tradewind.graph.traits import USER_TRAIT_SLOTS
+from tradewind.models.adam import Weights
+from tradewind.models.device import training_device
+from tradewind.models.embeddings import Embeddings, item_vectors
+from tradewind.models.memory import Memory
+from tradewind.models.subgraphs import EDGE_FEATURES, Subgraphs, describe_edges
+from tradewind.models.tables import DIMENSIONS, Table, sum_traits
+from tradewind.store.state import State
+
+if TYPE_CHECKING:
+    from tradewind.models.network import EdgeAttention
+
+HEADS = 2
+HIDDEN = 128
+BATCH = 256
+RIVALS = 512
+PASSES = 3  # over each new subgraph, on average
+MOST_STEPS = 1_500  # owed at once
+REMEMBERED = 100_000
+HIDDEN_ITEMS = 0.15  # share of products that a step sees by their traits alone, as if new
+
+
+class NetworkTrainer:
+    def __init__(self) -> None:
+        self._items, self._item_traits, self._user_traits = Table(0.5), Table(0.3), Table(0.1)
+        self._user_traits.reserve(USER_TRAIT_SLOTS)
+        self._weights = Weights(_first_weights(), decay=0.01)
+        self._memory = Memory(Subgraphs.blank(0), REMEMBERED)
+        self.owed = 0.0  # steps
+
+    @property
+    def steps(self) -> int:
+        return self._weights.steps
+
+    def absorb(self, subgraphs: Subgraphs) -> None:
+        self._memory.add(subgraphs)
+        # The first subgraphs get many more passes: a small shop has nothing else to learn from.
+        passes = PASSES * (1 + 3 / (1 + self._memory.added / 1_000))
+        self.owed = min(self.owed + len(subgraphs.owner) * passes / BATCH, MOST_STEPS)
+
+    def erase(self, owner: int) -> None:
+        held = Subgraphs(*self._memory.columns)
+        rows = held.owner == owner
+        for column, blank in zip(held, Subgraphs.blank(1), strict=True):
+            column[rows] = blank
+
+    def train(self, traits: np.ndarray, trait_count: int, steps: int) -> None:
+        """Take some of the steps that are owed. `traits` has a row for each item."""
+        import torch
+
+        from tradewind.models.network import link_loss
+
+        self.owed -= steps
+        self._items.reserve(len(traits))
+        self._item_traits.reserve(trait_count)
+        random = np.random.default_rng(self.steps)
+        with training_device() as device, self._weights.training(device) as (weights, descend):
+            for _ in range(steps):
+                batch = Subgraphs(*self._memory.draw(BATCH, 1.5, random))
+                if batch.targets.max() < 0:
+                    continue
+                items, graph = _renumber(batch, len(traits), random)
+                self._items.start_rows(items, random)
+                described = traits[items]
+                shown = (random.random(len(items)) > HIDDEN_ITEMS) | ~described.any(1)
+                products = sum_traits(self._item_traits.vectors, described)
+                products += self._items.vectors[items] * shown[:, None]
+                nodes = [
+                    torch.from_numpy(vectors).to(device).requires_grad_()
+                    for vectors in (products, sum_traits(self._user_traits.vectors, batch.traits))
+                ]
+                tensors = (torch.from_numpy(array).to(device) for array in graph)
+                descend(link_loss(_attention(), weights, *nodes, *tensors), 0.003)
+                of_products, of_customers = (
+                    node.grad.cpu().numpy() for node in nodes if node.grad is not None
+                )
+                self._items.learn(items[shown], of_products[shown])
+                self._item_traits.learn_traits(described, of_products)
+                self._user_traits.learn_traits(batch.traits, of_customers)
+
+    def publish(
+        self, traits: np.ndarray, popularity: np.ndarray, earlier: Embeddings
+    ) -> Embeddings:
+        self._items.reserve(len(traits))
+        item_traits = self._item_traits.vectors.copy()
+        vectors = item_vectors(self._items.vectors[: len(traits)], item_traits, traits)
+        user_traits = self._user_traits.vectors.copy()
+        return Embeddings(
+            vectors, popularity, item_traits, user_traits, self._weights.values, earlier
+        )
+
+    def state(self) -> State:
+        return {"owed": self.owed} | {name: getattr(self, name).state() for name in _PARTS}
+
+    def restore(self, state: State) -> None:
+        self.owed = state["owed"]
+        for name in _PARTS:
+            getattr(self, name).restore(state[name])
+
+
+_PARTS = ("_items", "_item_traits", "_user_traits", "_weights", "_memory")
+
+
+@cache
+def _attention() -> EdgeAttention:
+    from tradewind.models.network import EdgeAttention
+
+    return EdgeAttention()
+
+
+def _first_weights() -> dict[str, np.ndarray]:
+    """At first a customer is the mean of their products, with one head on the latest."""
+    random, gathered = np.random.default_rng(0), (HEADS + 1) * DIMENSIONS
+    attention = np.zeros((EDGE_FEATURES, HEADS))
+    attention[0, 0], attention[8, 0], attention[1] = 2, -2, -0.5
+    return {
+        "attention": attention,
+        "direct": np.tile(np.eye(DIMENSIONS), (HEADS + 1, 1)) * 4,
+        "hidden": random.normal(0, 2 / gathered**0.5, (gathered, HIDDEN)),
+        "output": random.normal(0, 0.02, (HIDDEN, DIMENSIONS)),
+    }
+
+
+def _renumber(
+    batch: Subgraphs, catalogue_size: int, random: np.random.Generator
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The batch's distinct items, and the last arguments of `link_loss` in terms of them."""
+    has_edge, has_target = batch.edges["item"] >= 0, batch.targets >= 0
+    edges, targets = batch.edges[has_edge], batch.targets[has_target]
+    rivals = random.choice(targets, RIVALS)
+    # A few from the whole catalogue, or what never sells would never be marked down.
+    rivals[: RIVALS // 16] = random.integers(catalogue_size, size=RIVALS // 16)
+    items, local = np.unique(np.concatenate([edges["item"], targets, rivals]), return_inverse=True)
+    sources, local_targets, local_rivals = np.split(local, [len(edges), -RIVALS])
+    return items, [
+        np.stack([sources, has_edge.nonzero()[0]]),
+        describe_edges(edges),
+        np.stack([local_targets, has_target.nonzero()[0]]),
+        local_rivals,
+    ]

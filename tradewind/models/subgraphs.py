@@ -1,0 +1,132 @@
+"""A customer's sampled neighbourhood: what the graph network reads, in training and in use."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.graph.batch import CART, DAY, HOUR, PURCHASE, VIEW, quantity_of
+from tradewind.graph.history import ENTRY, IN_CART, RETURNED, Histories
+from tradewind.graph.kernel import kernel, scramble
+from tradewind.graph.traits import USER_TRAITS
+from tradewind.graph.users import Users, traits_of
+from tradewind.graph.visits import locate
+
+EDGES = 32
+LATEST = 10  # edges kept for the newest events; the others spread over the older ones
+TARGETS = 12
+EDGE_FEATURES = 12
+
+
+class Subgraphs(NamedTuple):
+    """A row for each customer at one moment, with the links that they made next."""
+
+    owner: np.ndarray  # part of the user's key, so that erasure can find the row
+    traits: np.ndarray
+    edges: np.ndarray  # ENTRY, newest first, with the age in `time`; padded with item -1
+    targets: np.ndarray  # padded with -1
+
+    @classmethod
+    def blank(cls, size: int) -> Subgraphs:
+        return cls(
+            np.zeros(size, np.uint32),
+            np.zeros((size, USER_TRAITS + 1), np.int32),
+            np.zeros((size, EDGES), ENTRY),
+            np.full((size, TARGETS), -1, np.int32),
+        )
+
+    def take(self, rows: np.ndarray | slice) -> Subgraphs:
+        return Subgraphs(*(column[rows] for column in self))
+
+
+def owner_of(key: int) -> int:
+    return key >> 32
+
+
+def sample_subgraphs(
+    users: Users, histories: Histories, user: np.ndarray, events: np.ndarray
+) -> Subgraphs:
+    """The subgraph just before each of these events, which are in the histories already."""
+    subgraphs = Subgraphs.blank(len(user))
+    arena = histories.entries, histories.start, histories.length
+    size = _sample(users.rows, users.traits, *arena, user, events, subgraphs)
+    return subgraphs.take(slice(size))
+
+
+@kernel
+def choose_edges(history: np.ndarray, cart: np.ndarray, draw: int, edges: np.ndarray) -> int:
+    """Fill `edges` from a cart and a history, and give their number.
+
+    Ages count back from the user's own latest event, so that silence changes nothing.
+    """
+    size = min(len(cart), EDGES // 2)
+    for index in range(size):
+        edge = edges[index]
+        edge.item, edge.kind, edge.marks = cart[index * len(cart) // size], CART, IN_CART
+        edge.time = edge.quantity = edge.price = 0
+    older, slots = len(history) - LATEST, EDGES - size - LATEST
+    for back in range(min(len(history), EDGES - size)):
+        if back >= LATEST and older > slots:
+            # Denser among the recent events, and repeats weigh by their number.
+            share = (back - LATEST + draw % 1024 / 1024) / slots
+            back = max(back, LATEST + int(older * share**1.5))
+        edges[size] = history[len(history) - 1 - back]
+        edges[size].time = history[-1].time - edges[size].time
+        size += 1
+    for index in range(size, EDGES):
+        edges[index].item = -1
+    return size
+
+
+@kernel
+def describe_edges(edges: np.ndarray) -> np.ndarray:
+    features = np.empty((len(edges), EDGE_FEATURES), np.float32)
+    for index, edge in enumerate(edges):
+        row = features[index]
+        row[0] = edge.marks & IN_CART != 0
+        row[1] = edge.kind == VIEW
+        row[2] = edge.kind == PURCHASE
+        row[3] = edge.kind == CART and not row[0]
+        row[4] = edge.marks & RETURNED != 0
+        row[5] = np.log1p(quantity_of(edge.quantity)) / 3
+        row[6] = (edge.price - 80.0) / 32 if edge.price else 0
+        row[7] = (edge.marks >> 4) / 8
+        row[8] = np.log1p(edge.time / DAY) / 2
+        row[9] = 1 / (1 + edge.time / HOUR)
+        row[10] = 1 / (1 + edge.time / (7 * DAY))
+        row[11] = 1 / (1 + edge.time / 120)
+    return features
+
+
+@kernel
+def _sample(
+    users: np.ndarray,
+    traits: np.ndarray,
+    entries: np.ndarray,
+    start: np.ndarray,
+    length: np.ndarray,
+    user: np.ndarray,
+    events: np.ndarray,
+    out: Subgraphs,
+) -> int:
+    size = 0
+    for row, number in enumerate(user):
+        history = entries[start[number] : start[number] + length[number]]
+        visit, place, end = locate(history, events[row])
+        if place == end:
+            continue
+        draw = scramble(np.int64(events[row].time) + place)
+        cart = np.array([entry.item for entry in history[visit:place]], np.int32)
+        # Mid-visit, the visit so far is sometimes a cart and sometimes plain history.
+        if draw % 4 == 0 and history[visit].time < history[place].time:
+            visit, cart = place, cart[:0]
+        choose_edges(history[:visit], cart, draw >> 2, out.edges[size])
+        count = min(end - place, TARGETS)
+        for index in range(count):
+            spot = place + (index * (end - place) + draw % (end - place)) // count
+            out.targets[size, index] = history[spot].item
+        out.owner[size] = users[number].key >> np.uint64(32)
+        out.traits[size] = traits_of(users, traits, number)
+        size += 1
+    return size

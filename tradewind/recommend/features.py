@@ -1,0 +1,222 @@
+"""Describes each candidate to the ranker. Every feature ends up on a signed log scale."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tradewind.graph.batch import DAY, price_code
+from tradewind.graph.catalogue import BRAND_ITSELF
+from tradewind.graph.clock import present
+from tradewind.graph.items import LONG, MONTHLY, SPANS, WEEKLY, Counts, growth
+from tradewind.graph.kernel import kernel
+from tradewind.graph.neighbours import Table, weight_of
+from tradewind.graph.traits import CATEGORY, FACETS, FIRST_WORD, ITEM_TRAITS
+from tradewind.recommend.candidates import Question, clear, gather, liking, spread_scores
+from tradewind.recommend.profile import Profile, summarise
+from tradewind.recommend.workspace import (
+    FROM_CART,
+    FROM_LASTING,
+    FROM_RECENT,
+    Scratch,
+    Shelf,
+)
+
+# Features by the source that they come from, with their widths.
+GROUPS: dict[str, dict[str, int]] = {
+    "own": {
+        "visits": 6,
+        "events": 4,
+        "returned": 1,
+        "last_bought": 1,
+        "ages": 3,
+        "since": 2,
+        "gap": 1,
+        "due": 2,
+        "visit_share": 1,
+        "comeback": 1,
+        "one_off": 1,
+    },
+    "trending": {"shares": SPANS, "counts": 2, "region": 1},
+    "item": {"repeat_rates": 3, "item_ages": 2, "prices": 3, "is_brand": 1},
+    "neighbours": {"scores": 7, "relative_scores": 7},
+    "facets": {"near": FACETS, "lasting": FACETS, "expected": FACETS, "words": 2},
+    "network": {"liking": 1, "relative_liking": 1},
+    "question": {"habits": 6, "cart_size": 1, "new_only": 1},
+}
+FEATURES = np.dtype(
+    [
+        (name, "<f4", (width,) if width > 1 else ())
+        for group in GROUPS.values()
+        for name, width in group.items()
+    ]
+)
+WIDTH = FEATURES.itemsize // 4
+
+
+def first_blend() -> np.ndarray:
+    """The weights that rank a shop's lists until the ranker has learned better ones."""
+    blend = np.zeros(1, FEATURES)
+    blend["comeback"], blend["one_off"] = 0.6, -1.0
+    blend["returned"] = -0.5
+    blend["shares"] = [0, 0.03, 0.1, 0.1, 0.1]
+    blend["relative_scores"] = [0.6, 0.15, 0.1, 0.1, 0.15, 0.1, 0.1]
+    blend["relative_liking"] = 0.2
+    return blend.view(np.float32)
+
+
+@kernel
+def describe(
+    question: Question,
+    shelf: Shelf,
+    counts: Counts,
+    same_visit: Table,
+    across_visits: Table,
+    by_region: Table,
+    scratch: Scratch,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The candidates, their features, and the user's own items."""
+    profile = summarise(
+        question.history, question.cart, shelf.dial, shelf.gaps, shelf.kind_weights, scratch.place
+    )
+    spread_scores(profile.own, shelf, counts, same_visit, across_visits, scratch)
+    items = gather(question, profile, shelf, counts, scratch)
+    features = np.zeros(len(items), FEATURES)
+    _describe_items(items, features, question, profile, shelf, counts, by_region)
+    _describe_own(items, features, profile, counts, scratch.place)
+    _describe_sources(items, features, question, shelf, scratch.scores)
+    _describe_facets(
+        items, features, len(question.cart) > 0, shelf.traits, counts, scratch.affinity
+    )
+    clear(profile.own, shelf.traits, scratch)
+    flat = features.view(np.float32)
+    _compress(flat)
+    return items, flat.reshape(len(items), WIDTH), profile.own
+
+
+@kernel
+def _describe_items(
+    items: np.ndarray,
+    features: np.ndarray,
+    question: Question,
+    profile: Profile,
+    shelf: Shelf,
+    counts: Counts,
+    by_region: Table,
+) -> None:
+    now, user, market = present(shelf.dial), profile.habits[0], counts.facets[0]
+    one = np.array([growth(counts, span, now) for span in range(SPANS)])
+    per_share = 1e4 / (counts.market + 20 * one)
+    usual_rate = (market.repurchases + 1) / (market.purchases + 10)
+    for index, number in enumerate(items):
+        out, item = features[index], counts.items[number]
+        for span in range(SPANS):
+            out.shares[span] = item.counts[span] * per_share[span]
+        out.counts[0] = 4 * item.counts[WEEKLY] / one[WEEKLY]
+        out.counts[1] = item.takers
+        if question.region >= 0:
+            local = weight_of(by_region, question.region, number)
+            out.region = 50 * local / (item.counts[LONG] + 5 * one[LONG])
+
+        # An item with few sales borrows its repurchase rate from its category.
+        category = counts.facets[shelf.traits[number, CATEGORY]]
+        category_rate = (category.repurchases + 10 * usual_rate) / (category.purchases + 10)
+        out.repeat_rates[0] = 30 * (item.repurchases + 5 * category_rate) / (item.purchases + 5)
+        out.repeat_rates[1] = 10 * (item.repeats + 1) / (item.takers + 5)
+        out.repeat_rates[2] = 4 * item.log_gaps / (item.repeats + 0.1)
+        if item.takers:
+            out.item_ages[0] = 1 + (now - item.first_stamp) / DAY
+            out.item_ages[1] = 1 + 4 * (now - item.last_stamp) / DAY
+        if price := item.usual_price or shelf.price[number]:
+            out.prices[0] = price
+            if user.price_level:
+                out.prices[1] = (price_code(price) - user.price_level) / 4
+            if item.price:
+                out.prices[2] = 10 * (1 - item.price / price)
+        out.is_brand = shelf.standing[number] == BRAND_ITSELF
+
+        out.habits[0], out.habits[1], out.habits[2] = user.events, user.visits, user.visits_season
+        out.habits[3], out.habits[4] = 10 * user.repeat_share, 4 * user.last_age
+        out.habits[5] = user.first_age
+        out.cart_size, out.new_only = 2 * len(question.cart), 3 * question.new_only
+
+
+@kernel
+def _describe_own(
+    items: np.ndarray, features: np.ndarray, profile: Profile, counts: Counts, place: np.ndarray
+) -> None:
+    for index, number in enumerate(items):
+        if not place[number]:
+            continue
+        out, own, item = features[index], profile.own[place[number] - 1], counts.items[number]
+        out.visits[0], out.visits[1] = 4 * own.visits, 10 * own.visits_day
+        out.visits[2], out.visits[3] = 10 * own.visits_week, 10 * own.visits_season
+        out.visits[4], out.visits[5] = 10 * own.visits_latest, 10 * own.visits_lately
+        out.events[0], out.events[1] = 4 * own.events_week, 4 * own.views
+        out.events[2], out.events[3] = 4 * own.purchases, 4 * own.others
+        out.returned, out.last_bought = 3 * own.returned, 3 * own.last_bought
+        out.ages[0], out.ages[1], out.ages[2] = 2 * own.last_age, own.previous_age, own.first_age
+        out.since[0], out.since[1] = own.last_visit, own.since_last_event
+        if own.visits > 1:
+            out.gap = (own.first_age - own.last_age) / (own.visits - 1)
+            out.due[0] = 4 * own.last_age / (out.gap + 0.5)
+        if item.repeats:
+            out.due[1] = 4 * own.last_age / np.exp(item.log_gaps / item.repeats)
+        out.visit_share = 20 * own.visits / (own.first_visit + 1)
+        rate = out.repeat_rates[0] / 30 if own.purchases else 0.3
+        out.comeback = 100 * rate * (own.visits_lately + own.visits_season)
+        if own.purchases == 1:
+            out.one_off = 1 / (100 * rate * rate + 0.01)
+
+
+@kernel
+def _describe_sources(
+    items: np.ndarray, features: np.ndarray, question: Question, shelf: Shelf, scores: np.ndarray
+) -> None:
+    highest, fondest = np.full(7, 1e-9, np.float32), np.float32(-np.inf)
+    for index, item in enumerate(items):
+        features[index].liking = liking(question.taste, shelf.vectors, item)
+        fondest = max(fondest, features[index].liking)
+        for source in range(7):
+            highest[source] = max(highest[source], scores[item, source])
+    for index, item in enumerate(items):
+        out = features[index]
+        for source in range(7):
+            out.scores[source] = 100 * scores[item, source]
+            out.relative_scores[source] = 15 * scores[item, source] / highest[source]
+        out.relative_liking = 64 * np.exp2(out.liking - fondest)
+        out.liking *= 2
+
+
+@kernel
+def _describe_facets(
+    items: np.ndarray,
+    features: np.ndarray,
+    has_cart: bool,
+    traits: np.ndarray,
+    counts: Counts,
+    affinity: np.ndarray,
+) -> None:
+    near = FROM_CART if has_cart else FROM_RECENT
+    for index, item in enumerate(items):
+        out, count = features[index], counts.items[item].counts[MONTHLY]
+        for facet in range(FACETS):
+            if trait := traits[item, facet]:
+                out.near[facet] = 100 * affinity[trait, near]
+                out.lasting[facet] = 200 * affinity[trait, FROM_LASTING]
+                share = count / max(counts.facets[trait].count, count, 1e-30)
+                out.expected[facet] = 2000 * share * affinity[trait, FROM_LASTING]
+        for word in range(FIRST_WORD, ITEM_TRAITS):
+            out.words[0] += 30 * affinity[traits[item, word], near]
+            out.words[1] += 30 * affinity[traits[item, word], FROM_LASTING]
+
+
+@kernel
+def _compress(values: np.ndarray) -> None:
+    """sign(x) log2(1 + |x|), read straight from the bits of the float: near enough, and fast."""
+    sizes = np.empty_like(values)
+    for index in range(len(values)):
+        sizes[index] = np.float32(1) + abs(values[index])
+    bits = sizes.view(np.int32)
+    for index in range(len(values)):
+        size = np.float32(np.int32(bits[index] - np.int32(127 << 23))) * np.float32(2.0**-23)
+        values[index] = size if values[index] >= 0 else -size

@@ -1,0 +1,121 @@
+"""Puts one question to the graph and the models, and gets scored candidates back."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.graph.history import ENTRY
+from tradewind.graph.items import ItemGraph
+from tradewind.graph.traits import USER_TRAITS
+from tradewind.models.embeddings import Embeddings
+from tradewind.models.ranker import Ranker, RankerTrainer
+from tradewind.recommend.candidates import QUOTAS, Question
+from tradewind.recommend.features import FEATURES, GROUPS, describe, first_blend
+from tradewind.recommend.workspace import Scratch, Shelf
+from tradewind.store.state import State
+
+NO_ITEMS = np.zeros(0, np.int32)
+ALL_ALLOWED = np.zeros(0, bool)
+SEARCH_DEPTH = 80  # more than the quota, since other sources will have taken many
+
+
+class Customer(NamedTuple):
+    history: np.ndarray = np.zeros(0, ENTRY)
+    traits: np.ndarray = np.zeros(USER_TRAITS + 1, np.int32)
+    region: int = -1
+
+
+class Model(NamedTuple):
+    """What the learner publishes."""
+
+    embeddings: Embeddings
+    ranker: Ranker
+
+    @classmethod
+    def untrained(cls) -> Model:
+        return cls(Embeddings.untrained(), RankerTrainer(first_blend()).publish())
+
+    def state(self) -> State:
+        return {"embeddings": self.embeddings.state(), "ranker": list(self.ranker)}
+
+    @classmethod
+    def from_state(cls, state: State, earlier: Model | None = None) -> Model:
+        embeddings = Embeddings(**state["embeddings"], earlier=earlier and earlier.embeddings)
+        return cls(embeddings, Ranker(*state["ranker"]))
+
+
+class Scored(NamedTuple):
+    items: np.ndarray
+    scores: np.ndarray
+    features: np.ndarray
+    own: np.ndarray
+    taste: np.ndarray
+
+
+class Scorer:
+    """Not safe for two threads at once, since questions share one scratch space."""
+
+    def __init__(self, graph: ItemGraph) -> None:
+        self.graph = graph
+        self.model = Model.untrained()
+        self._scratch = Scratch.empty()
+        self._quotas = np.array(list(QUOTAS.values()))
+        self._kept_features: np.ndarray | None = None
+        self._fitted_to: tuple[int, Model | None] = -1, None
+
+    def leave_out(self, sources: Collection[str]) -> None:
+        """Do without some sources' candidates and features, to measure what they add."""
+        names = {"neighbours": ("cart", "recent", "lasting"), "network": ("network", "newest")}
+        dropped = [name for source in sources for name in names.get(source, [source])]
+        self._quotas = np.array([0 if name in dropped else QUOTAS[name] for name in QUOTAS])
+        kept = np.ones(1, FEATURES)
+        for source in sources:
+            kept[list(GROUPS[source])] = 0
+        self._kept_features = kept.view(np.float32)
+
+    def shelf(self) -> Shelf:
+        """The arrays as they stand, with every part caught up with the catalogue."""
+        catalogue, clock, model = self.graph.catalogue, self.graph.clock, self.model
+        if catalogue.revision != self._fitted_to[0] or model is not self._fitted_to[1]:
+            self._fitted_to = catalogue.revision, model
+            self.graph.follow_catalogue()
+            model.embeddings.follow_catalogue(catalogue)
+            self._scratch = self._scratch.fitted(len(catalogue.items), len(catalogue.trait_names))
+        return Shelf(
+            len(catalogue.items),
+            catalogue.standing,
+            catalogue.brand_of,
+            catalogue.price,
+            catalogue.traits,
+            model.embeddings.vectors,
+            catalogue.kind_weights,
+            clock.dial,
+            clock.gaps,
+        )
+
+    def score(
+        self,
+        customer: Customer,
+        cart: np.ndarray = NO_ITEMS,
+        *,
+        new_only: bool = False,
+        brands: bool = False,
+        given: np.ndarray = NO_ITEMS,
+        excluded: np.ndarray = NO_ITEMS,
+        allowed: np.ndarray = ALL_ALLOWED,
+    ) -> Scored:
+        shelf, graph, (embeddings, ranker) = self.shelf(), self.graph, self.model
+        taste = embeddings.taste(customer.history, cart, customer.traits)
+        nearest = embeddings.index.search(taste, SEARCH_DEPTH)[0].astype(np.int32)
+        question = Question(
+            *(customer.history, cart, customer.region, new_only, brands, taste, nearest),
+            *(given, excluded, allowed, self._quotas),
+        )
+        tables = graph.same_visit.table, graph.across_visits.table, graph.by_region.table
+        items, features, own = describe(question, shelf, graph.counts, *tables, self._scratch)
+        if self._kept_features is not None:
+            features *= self._kept_features
+        return Scored(items, ranker.score(features), features, own, taste)
