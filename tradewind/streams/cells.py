@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from numbers import Integral, Real
@@ -126,3 +127,13 @@ def least(column: pl.Series, default: float = 0) -> float:
 def largest(column: pl.Series, default: float = 0) -> float:
     value: Any = column.max()
     return default if value is None else value
+
+
+def any_column(values: Sequence[Any]) -> pl.Series:
+    """Python values as numbers or flags if all are, or else as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in ({int}, {float}, {int, float}, {bool}):
+        dtype = pl.Boolean if bool in kinds else pl.Float64 if float in kinds else pl.Int64
+        with suppress(TypeError, OverflowError):
+            return pl.Series(values=values, dtype=dtype)
+    return text_column(values)

@@ -18,6 +18,7 @@ from tradewind.streams.checks import Checks, ids
 from tradewind.streams.identity import conceal, conceal_column
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.ordering import CHUNK_ROWS, TimeSorter, content_hashes, number_repeats
+from tradewind.streams.rows import Rows
 from tradewind.streams.schema import EVENT_SCHEMA, MAX_PROBLEMS, IngestReport
 from tradewind.streams.verdicts import Verdicts
 
@@ -65,13 +66,13 @@ class Intake:
     def records(
         self, values: Sequence[bytes | None], timestamps: Sequence[int] | None = None
     ) -> tuple[pl.DataFrame, IngestReport]:
-        decoded = messages.from_records(values)
+        decoded = messages.from_texts(enumerate(values))
         positions = pl.Series(decoded.positions, dtype=pl.Int64)
         now: int | pl.Series = time.time_ns() // 1000
         if timestamps is not None:
             now = pl.Series(timestamps, dtype=pl.Int64).gather(positions) * 1000
         verdicts = Verdicts(len(positions))
-        columns = messages.event_columns(decoded.objects)
+        columns = messages.event_columns(decoded.content)
         event = self._checks.apply(columns, verdicts, now, self._options.timezone)
         report = verdicts.report(positions, None)
         report.rejected += len(decoded.problems)
@@ -117,13 +118,13 @@ def _load(source: Any, whole: bool = False) -> tuple[dict[str, pl.Series], pl.Se
     if isinstance(source, bytes):
         decoded = messages.from_body(source)
     elif isinstance(source, Iterable):
-        decoded = messages.from_values([source] if isinstance(source, Mapping) else list(source))
+        decoded = Rows.numbered([source] if isinstance(source, Mapping) else list(source))
     else:
         raise InputError("Pass a path, a frame, dicts or JSON bytes.")
     report = IngestReport(rejected=len(decoded.problems), problems=decoded.problems[:MAX_PROBLEMS])
     report.reasons.update(problem.reason for problem in decoded.problems)
-    columns = messages.event_columns(decoded.objects)
+    columns = messages.event_columns(decoded.content)
     if whole:
-        names = dict.fromkeys(name for row in decoded.objects for name in row)
-        columns = {n: cells.text_column([row.get(n) for row in decoded.objects]) for n in names}
+        names = dict.fromkeys(name for row in decoded.content for name in row)
+        columns = {n: cells.text_column([row.get(n) for row in decoded.content]) for n in names}
     return columns, pl.Series(decoded.positions, dtype=pl.Int64), report

@@ -1,0 +1,97 @@
+"""Files of any supported format as batches of rows. A file's content decides its format."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import io
+import shutil
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import polars as pl
+from charset_normalizer import from_bytes
+
+from tradewind.errors import InputError
+from tradewind.streams.files import documents, grids
+from tradewind.streams.options import ReadOptions
+from tradewind.streams.rows import Rows
+
+_HEAD_BYTES = 4 * 2**20
+_PARQUET_ROWS = 100_000
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+class File:
+    """Each pass over it reads the file again, so memory stays bounded."""
+
+    def __init__(self, path: Path, options: ReadOptions, known: Collection[str] = ()) -> None:
+        """`known` holds folded column names, by which a header is told from a title."""
+        self.path = path.expanduser()
+        self.facts: dict[str, Any] = {}  # how the file was read, once a pass has begun
+        self._options = options
+        self._known = known
+
+    def __iter__(self) -> Iterator[Rows]:
+        name = self.path.name
+        try:
+            if self.path.exists() and not self.path.is_file():
+                raise InputError(f"{name} is not a regular file. Name a saved file.")
+            with self.path.open("rb") as stream:
+                zipped = stream.read(2) == b"\x1f\x8b"
+            with gzip.open(self.path) if zipped else self.path.open("rb") as content:
+                yield from self._read(content, zipped)  # type: ignore[arg-type]
+        except UnicodeError:
+            raise InputError(
+                f"{name} is not {self.facts['encoding']} text throughout. "
+                "Name its encoding, such as --encoding cp1252, or save it as UTF-8."
+            ) from None
+        except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error, pl.exceptions.PolarsError) as e:
+            raise InputError(f"{name} is damaged or cut short: {e}") from None
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be read: {error.strerror or error}.") from None
+
+    def _read(self, stream: IO[bytes], zipped: bool) -> Iterator[Rows]:
+        head = stream.read(_HEAD_BYTES) + stream.readline(_HEAD_BYTES)
+        stream.seek(0)
+        if head.startswith((b"PAR1", *_WORKBOOKS)):
+            with _unzipped(stream, self.path) if zipped else nullcontext(self.path) as path:
+                if head.startswith(b"PAR1"):
+                    yield from self._parquet(path)
+                else:
+                    yield from grids.workbook(path, self._options.sheet, self._known, self.facts)
+            return
+        # The head ends with a line, which in UTF-16 leaves it one byte short.
+        guess = from_bytes(head + b"\0" * (len(head) % 2), cp_isolation=_USUAL_ENCODINGS).best()
+        encoding = self._options.encoding or (guess.encoding if guess else "utf_8")
+        self.facts["encoding"] = encoding.replace("_", "-")
+        text = io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf_8" else encoding)
+        start = text.read(grids.SAMPLE_CHARACTERS)
+        text.seek(0)
+        if not start.strip():
+            raise InputError(f"{self.path.name} is empty.")
+        if documents.is_json(start):
+            yield from documents.read(text, start, self._known, self.facts)
+        else:
+            yield from grids.delimited(text, start, self._known, self.facts)
+
+    def _parquet(self, path: Path) -> Iterator[Rows]:
+        self.facts["format"] = "Parquet"
+        scan = pl.scan_parquet(path, glob=False)
+        for first in range(0, max(1, scan.select(pl.len()).collect().item()), _PARQUET_ROWS):
+            yield Rows.numbered(scan.slice(first, _PARQUET_ROWS).collect(), first + 1)
+
+
+@contextmanager
+def _unzipped(stream: IO[bytes], path: Path) -> Iterator[Path]:
+    """A plain copy, for the formats that are not read from start to end."""
+    with TemporaryDirectory(prefix="tradewind-") as folder:
+        copy = Path(folder, path.stem)
+        with copy.open("wb") as target:
+            shutil.copyfileobj(stream, target)
+        yield copy
