@@ -185,7 +185,8 @@ def _apply(
         item.damping = (item.counts[LONG] + growths[LONG]) ** np.float32(-0.3)
         _add_to_facet(counts.facets[0], link, growths[MONTHLY])
         for facet in range(FACETS):
-            if trait := traits[link.item, facet]:
+            trait = traits[link.item, facet]
+            if trait:
                 _add_to_facet(counts.facets[trait], link, growths[MONTHLY])
                 _promote(counts.leaders, trait, link, item.counts[MONTHLY])
         if link.weight < 0:

@@ -126,7 +126,8 @@ def _describe_items(
         if item.takers:
             out.item_ages[0] = 1 + (now - item.first_stamp) / DAY
             out.item_ages[1] = 1 + 4 * (now - item.last_stamp) / DAY
-        if price := item.usual_price or shelf.price[number]:
+        price = item.usual_price or shelf.price[number]
+        if price:
             out.prices[0] = price
             if user.price_level:
                 out.prices[1] = (price_code(price) - user.price_level) / 4
@@ -200,7 +201,8 @@ def _describe_facets(
     for index, item in enumerate(items):
         out, count = features[index], counts.items[item].counts[MONTHLY]
         for facet in range(FACETS):
-            if trait := traits[item, facet]:
+            trait = traits[item, facet]
+            if trait:
                 out.near[facet] = 100 * affinity[trait, near]
                 out.lasting[facet] = 200 * affinity[trait, FROM_LASTING]
                 share = count / max(counts.facets[trait].count, count, 1e-30)

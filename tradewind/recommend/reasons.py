@@ -88,11 +88,13 @@ def find_reasons(
         row, stats = reasons[index], counts.items[item]
         if row[0] != OTHER:
             continue
-        if (partner := _partner(item, own, seeds, same_visit, counts, one)) >= 0:
+        partner = _partner(item, own, seeds, same_visit, counts, one)
+        forerunner = -1 if partner >= 0 else _partner(item, own, seeds, across_visits, counts, one)
+        if partner >= 0:
             bought = _is_mostly_bought(stats) and _is_mostly_bought(counts.items[partner])
             row[0], row[1] = BOUGHT_WITH if bought else CHOSEN_WITH, partner
-        elif (partner := _partner(item, own, seeds, across_visits, counts, one)) >= 0:
-            row[0], row[1] = CHOSEN_AFTER, partner
+        elif forerunner >= 0:
+            row[0], row[1] = CHOSEN_AFTER, forerunner
         elif _shares(item, own, seeds, shelf.traits, BRAND):
             row[0] = SAME_BRAND
         elif _shares(item, own, seeds, shelf.traits, CATEGORY):
@@ -119,8 +121,10 @@ def _from_history(items: np.ndarray, history: np.ndarray, now: int) -> np.ndarra
                 if entry.kind == PURCHASE and entry.time > bought[index, 2] + VISIT_GAP:
                     bought[index, 1] = bought[index, 1] or entry.time
                     bought[index, 0], bought[index, 2] = bought[index, 0] + 1, entry.time
-    for index, (times, first, last) in enumerate(bought):
-        if times >= 3 and (gap := round((last - first) / (times - 1) / DAY)):
+    for index in range(len(items)):
+        times, first, last = bought[index, 0], bought[index, 1], bought[index, 2]
+        gap = round((last - first) / (times - 1) / DAY) if times >= 3 else 0
+        if gap:
             days = max(now // DAY - last // DAY, 0)
             reasons[index, 0], reasons[index, 1], reasons[index, 2] = BOUGHT_REGULARLY, gap, days
     return reasons
