@@ -1,7 +1,7 @@
 """The stated limits. Input past one is refused quickly, with a message that names it."""
 
 MAX_ID_BYTES = 1_024  # of any id, in UTF-8
-MAX_TEXT_BYTES = 8_192  # of a catalogue cell; a longer one is cut
+MAX_TEXT_LENGTH = 8_192  # characters in a catalogue cell; a longer one is cut
 MAX_BODY_BYTES = 32 * 2**20  # of one HTTP request or Kafka value
 MAX_BATCH = 250_000  # records in one HTTP request or Kafka value
 MAX_NESTING = 128  # levels of a JSON message

@@ -14,6 +14,7 @@ from uuid import UUID
 import numpy as np
 import polars as pl
 
+from tradewind import limits
 from tradewind.streams.verdicts import Verdicts
 
 # Stands for a value that has no text, such as a list where an id belongs.
@@ -137,3 +138,7 @@ def any_column(values: Sequence[Any]) -> pl.Series:
         with suppress(TypeError, OverflowError):
             return pl.Series(values=values, dtype=dtype)
     return text_column(values)
+
+
+def shortened(text: pl.Expr) -> pl.Expr:
+    return text.str.head(limits.MAX_TEXT_LENGTH)

@@ -25,7 +25,8 @@ NUMBER_LIMITS = {
     "discount": limits.MAX_PRICE,
 }
 _NULLS = {name: pl.Series(name, [None], dtype) for name, dtype in EVENT_SCHEMA.items()}
-_QUOTABLE = re.compile(r"[A-Za-z][A-Za-z0-9_ .:-]{0,39}").fullmatch
+# A type is named in a report only if it could not be an address or a number.
+quotable = re.compile(r"[A-Za-z][A-Za-z0-9_ .:-]{0,39}").fullmatch
 _MOST_TYPES_NAMED = 20
 
 Columns = dict[str, pl.Series]
@@ -84,7 +85,7 @@ class Checks:
         respelt = {name: known.get(name.strip().lower()) for name in strange}
         unknown = sorted(name for name, spelling in respelt.items() if spelling is None)
         advice = "add it to the event types, or give it one under [types] in a --mapping file"
-        for name in list(filter(_QUOTABLE, unknown))[:_MOST_TYPES_NAMED]:
+        for name in list(filter(quotable, unknown))[:_MOST_TYPES_NAMED]:
             verdicts.reject(event["type"] == name, f"type {name!r} is unknown: {advice}")
         verdicts.reject(event["type"].is_in(unknown), f"type is unknown: {advice}")
         event["type"] = event["type"].replace({k: v or k for k, v in respelt.items()})

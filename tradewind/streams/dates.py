@@ -24,7 +24,8 @@ _MONTH_NAMES = [
 _MONTHS = {name: str(n) for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _ZONES = {
     "z": "Z", "utc": "Z", "gmt": "Z", "bst": "+01", "cet": "+01", "cest": "+02", "jst": "+09",
-    "est": "-05", "edt": "-04", "cdt": "-05", "mst": "-07", "mdt": "-06", "pst": "-08", "pdt": "-07",
+    "est": "-05", "edt": "-04",
+    "cdt": "-05", "mst": "-07", "mdt": "-06", "pst": "-08", "pdt": "-07",
 }  # fmt: skip
 _SERIALS = (25_569, 73_051)  # 1970 to 2100, in the days that spreadsheets count
 

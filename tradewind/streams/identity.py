@@ -17,8 +17,17 @@ def conceal(user: object, secret: bytes) -> str:
     text = user if isinstance(user, str) else as_text(user) or ""
     if "@" not in text or not _is_email(text):
         return text
-    address = text.strip().lower().encode(errors="replace")
-    return "email:" + hmac.digest(secret, address, "sha256")[:16].hex()
+    return "email:" + _keyed_hash(text, secret)
+
+
+def _keyed_hash(text: str, secret: bytes) -> str:
+    return hmac.digest(secret, text.strip().lower().encode(errors="replace"), "sha256")[:16].hex()
+
+
+def pseudonyms(names: pl.Series, secret: bytes) -> pl.Series:
+    """Ids for customers whom a sheet knows only by name."""
+    hashed = {name: "name:" + _keyed_hash(name, secret) for name in names.drop_nulls().unique()}
+    return names.replace_strict(hashed, default=None, return_dtype=pl.String)
 
 
 def conceal_column(users: pl.Series, secret: bytes) -> pl.Series:

@@ -3,128 +3,103 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 
-from tradewind.errors import InputError
-from tradewind.streams import cells, messages
-from tradewind.streams.checks import Checks, ids
-from tradewind.streams.identity import conceal, conceal_column
+from tradewind.streams import layouts, messages
+from tradewind.streams.catalogues import read_catalogue
+from tradewind.streams.checks import Checks
+from tradewind.streams.files import File
+from tradewind.streams.identity import conceal
+from tradewind.streams.imports import Import, Importer
+from tradewind.streams.layouts import Layout
 from tradewind.streams.options import ReadOptions
-from tradewind.streams.ordering import CHUNK_ROWS, TimeSorter, content_hashes, number_repeats
-from tradewind.streams.rows import Rows
-from tradewind.streams.schema import EVENT_SCHEMA, MAX_PROBLEMS, IngestReport
+from tradewind.streams.records import RecordReader
+from tradewind.streams.rows import fold
+from tradewind.streams.schema import EVENT_SCHEMA, IngestReport
+from tradewind.streams.tables import in_memory
 from tradewind.streams.verdicts import Verdicts
 
+__all__ = ["Import", "Intake"]
 
-@dataclass
-class Import:
-    total: int
-    report: IngestReport
-    chunks: Callable[[], Iterator[pl.DataFrame]]
-    items: pl.DataFrame | None = None
-    understood: dict[str, Any] = field(default_factory=dict)
+_DEFAULTS = ReadOptions()
 
 
 class Intake:
+    """It keeps nothing between calls, so any number of threads may share one."""
+
     def __init__(
-        self,
-        types: Collection[str],
-        secret: bytes,
-        options: ReadOptions = ReadOptions(),  # noqa: B008
+        self, types: Collection[str], secret: bytes, options: ReadOptions = _DEFAULTS
     ) -> None:
         self._checks = Checks(frozenset(types), secret)
         self._options = options
+        self._mapping = layouts.load_mapping(options.mapping)
 
     def conceal(self, user: object) -> str:
+        """The stored form of a user id."""
         return conceal(user, self._checks.secret)
 
     def events(self, source: Any, options: ReadOptions | None = None) -> Import:
-        options = options or self._options
-        now = time.time_ns() // 1000
-        columns, positions, report = _load(source)
-        verdicts = Verdicts(len(positions))
-        event = self._checks.apply(columns, verdicts, now, options.timezone)
-        frame = pl.DataFrame({name: event[name] for name in EVENT_SCHEMA})
-        report.add(verdicts.report(positions))
-        frame = verdicts.sound(frame)
+        """Check the events of a path, a frame, a dict, dicts or JSON bytes."""
+        options, mapping = self._settled(options)
+        importer = Importer(self._checks, options, mapping, time.time_ns() // 1000)
         if isinstance(source, str | PathLike):
-            sorter = TimeSorter()
-            timed = frame["time"].to_physical() != now
-            sorter.add(frame.with_columns(content_hashes(frame, timed)))
-            return Import(len(frame), report, lambda: number_repeats(sorter))
-        if not frame["time"].is_sorted():
-            frame = frame.sort("time", maintain_order=True)
-        return Import(len(frame), report, lambda: frame.iter_slices(CHUNK_ROWS))
+            file = File(Path(source), options, layouts.known_names(mapping))
+            return importer.read(file, file.facts, fingerprints=True)
+        if isinstance(source, Iterator):
+            return RecordReader(self._checks, options, mapping).stream(source, importer.now)
+        rows = in_memory(source)
+        if isinstance(rows.content, pl.DataFrame) and len(rows.positions):
+            spelt = options.mapping or options.date_order or options.decimal
+            if spelt or not _is_own(rows.names):
+                return importer.read([rows], {}, fingerprints=False)
+        return RecordReader(self._checks, options, mapping).whole(rows, importer.now)
 
     def records(
-        self, values: Sequence[bytes | None], timestamps: Sequence[int] | None = None
+        self, values: Sequence[bytes | None], timestamps: Sequence[int | None] | None = None
     ) -> tuple[pl.DataFrame, IngestReport]:
-        decoded = messages.from_texts(enumerate(values))
-        positions = pl.Series(decoded.positions, dtype=pl.Int64)
+        """Check one Kafka fetch, keeping its order. Every problem is listed, by its value's index.
+
+        `timestamps` are the broker's, in milliseconds. They stand in for the wall clock, so that
+        a replay decides the same.
+        """
         now: int | pl.Series = time.time_ns() // 1000
         if timestamps is not None:
-            now = pl.Series(timestamps, dtype=pl.Int64).gather(positions) * 1000
-        verdicts = Verdicts(len(positions))
-        columns = messages.event_columns(decoded.content)
-        event = self._checks.apply(columns, verdicts, now, self._options.timezone)
-        report = verdicts.report(positions, None)
-        report.rejected += len(decoded.problems)
-        report.reasons.update(problem.reason for problem in decoded.problems)
-        report.problems = sorted(report.problems + decoded.problems, key=lambda p: p.position)
-        return verdicts.sound(pl.DataFrame(event | {"record": positions})), report
+            stamps = pl.Series(values=timestamps, dtype=pl.Int64) * 1000
+            now = pl.select(pl.when(stamps > 0).then(stamps).otherwise(now)).to_series()
+        reader = RecordReader(self._checks, self._options, self._mapping, limit=None)
+        parts, others = [], range(len(values))
+        if self._mapping is None:
+            columns, positions, others = messages.split_fetch(values)  # type: ignore[assignment]
+            parts.append(reader.checked(columns, positions, Verdicts(len(positions)), now))
+        if others:
+            parts += reader.parts(messages.from_texts((at, values[at]) for at in others), now)
+        return reader.joined(parts), reader.report
 
     def table(
         self, source: Any, key: Literal["item", "brand", "user"], options: ReadOptions | None = None
     ) -> tuple[pl.DataFrame, IngestReport]:
-        columns, positions, report = _load(source, whole=True)
-        if key not in columns:
-            raise InputError(f"The table has no column {key!r}.")
-        verdicts = Verdicts(len(positions))
-        for name, column in columns.items():
-            if name == "available":
-                columns[name] = cells.flags(column, name, verdicts)
-            elif name == "price" or (column.dtype.is_numeric() and name not in (key, "brand")):
-                columns[name] = cells.numbers(column, name, 1e300, verdicts)
-            else:
-                columns[name] = cells.texts(column)
-        columns |= ids({key: columns[key]}, verdicts)
-        verdicts.reject(columns[key].is_null(), f"{key} is missing")
-        if key == "user":
-            columns[key] = conceal_column(columns[key], self._checks.secret)
-        report.add(verdicts.report(positions))
-        table = verdicts.sound(pl.DataFrame(columns))
-        return table.unique(key, keep="last", maintain_order=True), report
+        """A catalogue with one row a key, and only the columns that the source had."""
+        mapping = layouts.load_mapping(options.mapping) if options else None
+        return read_catalogue(source, key, options or self._options, mapping, self._checks.secret)
+
+    def _settled(self, options: ReadOptions | None) -> tuple[ReadOptions, Layout | None]:
+        if options is None or options.mapping is None:
+            return options or self._options, self._mapping
+        return options, layouts.load_mapping(options.mapping)
 
 
-def _load(source: Any, whole: bool = False) -> tuple[dict[str, pl.Series], pl.Series, IngestReport]:
-    if isinstance(source, str | PathLike):
-        path = Path(source)
-        source = (
-            pl.read_parquet(path)
-            if path.suffix == ".parquet"
-            else pl.read_csv(path, infer_schema=False)
-        )
-    if type(source).__module__.startswith("pandas"):
-        source = pl.from_pandas(source)
-    if isinstance(source, pl.DataFrame):
-        return source.to_dict(), pl.Series(np.arange(len(source))), IngestReport()
-    if isinstance(source, bytes):
-        decoded = messages.from_body(source)
-    elif isinstance(source, Iterable):
-        decoded = Rows.numbered([source] if isinstance(source, Mapping) else list(source))
-    else:
-        raise InputError("Pass a path, a frame, dicts or JSON bytes.")
-    report = IngestReport(rejected=len(decoded.problems), problems=decoded.problems[:MAX_PROBLEMS])
-    report.reasons.update(problem.reason for problem in decoded.problems)
-    columns = messages.event_columns(decoded.content)
-    if whole:
-        names = dict.fromkeys(name for row in decoded.content for name in row)
-        columns = {n: cells.text_column([row.get(n) for row in decoded.content]) for n in names}
-    return columns, pl.Series(decoded.positions, dtype=pl.Int64), report
+def _is_own(names: list[str]) -> bool:
+    """Whether a frame is meant to be in Tradewind's own layout, even if it lacks a column."""
+    given = set(names)
+    if {"user", "type", "time"} <= given and given & {"item", "brand"}:
+        return True
+    sheet = layouts.built_in("sheet").columns
+    others = {fold(name) for name in given - set(EVENT_SCHEMA)}
+    fields = [name for name in ("user", "type", "item", "time") if name not in given]
+    stands_in = any(others.intersection(map(fold, sheet[name])) for name in fields)
+    return bool(given & {"user", "type", "item"}) and not stands_in

@@ -22,15 +22,16 @@ _REPEAT_STEP = np.uint64(0x9E3779B97F4A7C15)
 class TimeSorter:
     """An external merge sort: full runs wait in a temporary folder that goes with the sorter."""
 
-    def __init__(self) -> None:
+    def __init__(self, keep_ties: bool = False) -> None:
         self.rows = 0
+        self._keep_ties = keep_ties
         self._held: list[pl.DataFrame] = []
         self._runs: list[Path] = []
         self._folder: TemporaryDirectory[str] | None = None
         self._direction = 1
 
     def add(self, events: pl.DataFrame) -> None:
-        if not self.rows:
+        if not self.rows and not self._keep_ties:
             # In a file that is newest first, the lower of two rows with one time came first.
             steps = np.sign(np.diff(events["time"].to_physical().to_numpy()))
             self._direction = -1 if (steps < 0).sum() > 2 * (steps > 0).sum() else 1
@@ -86,7 +87,7 @@ class TimeSorter:
         yield pl.concat(pool).sort(_KEY)
 
 
-def content_hashes(events: pl.DataFrame, timed: pl.Series) -> pl.Series:
+def content_hashes(events: pl.DataFrame, timed: pl.Series | None) -> pl.Series:
     """Hash what a row says, leaving out what changes between exports, such as a brand's name.
 
     Data folders remember these values, so the recipe must never change.
@@ -97,7 +98,7 @@ def content_hashes(events: pl.DataFrame, timed: pl.Series) -> pl.Series:
     parts = [
         *map(pl.col, ("id", "user", "type", "order", "into")),
         pl.coalesce("item", "\x1e" + pl.col("brand")),
-        pl.when(pl.lit(timed)).then(moment),
+        pl.when(False if timed is None else timed).then(moment),
         (pl.col("quantity") * 1000).round().cast(pl.Int64),
     ]
     line = pl.concat_str([part.cast(pl.String).fill_null("") for part in parts], separator="\x1f")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import numpy as np
 import polars as pl
 
@@ -52,3 +54,20 @@ class Verdicts:
             for position, code in zip(positions.gather(rows), self._codes[rows], strict=True)
         ]
         return report
+
+
+def count_problems(
+    report: IngestReport, found: IngestReport | list[Problem], limit: int | None = MAX_PROBLEMS
+) -> None:
+    """Add a batch's account, or records that could not be decoded, keeping the first problems."""
+    if isinstance(found, list):
+        if not found:
+            return
+        found = IngestReport(
+            rejected=len(found), problems=found, reasons=Counter(p.reason for p in found)
+        )
+    if not found.reasons:
+        return
+    problems = sorted(report.problems + found.problems, key=lambda problem: problem.position)
+    report.add(found)
+    report.problems = problems[:limit]
