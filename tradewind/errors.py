@@ -15,3 +15,7 @@ class StoreError(TradewindError):
 
 class FolderInUseError(StoreError):
     """Another process is writing to the data folder."""
+
+
+class UnavailableError(TradewindError):
+    """The answer needs a part of the deployment that is starting or down; try again soon."""

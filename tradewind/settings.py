@@ -40,6 +40,26 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     api_key: SecretStr | None = None
 
+    kafka: str | None = None  # bootstrap servers, separated by commas
+    role: Literal["all", "worker", "learner"] = "all"
+    advertise: str | None = None  # the URL at which other processes reach this one
+    shards: int = Field(6, ge=1, le=1_024)  # used once, to make the topics
+    scores_k: int = Field(10, ge=0, le=100)  # 0 publishes no scores
+    checkpoint_seconds: float = Field(60, gt=0, le=3_600)
+    kafka_prefix: str = Field("tradewind", pattern=r"^[\w.-]+$")  # of topics and groups
+    kafka_topics: dict[str, str] = {}  # other names, such as {"events": "shop.clicks"}
+    kafka_replication: int | None = Field(None, ge=1)  # of new topics; up to 3 by default
+    kafka_session_seconds: float = Field(15, ge=1, le=300)
+    kafka_tls: bool | None = None  # by default, on if there is a login or a certificate
+    kafka_ca_file: Path | None = None
+    kafka_cert_file: Path | None = None
+    kafka_key_file: Path | None = None
+    kafka_key_password: SecretStr | None = None
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+    kafka_password_file: Path | None = None
+
     @classmethod
     def settings_customise_sources(
         cls,
