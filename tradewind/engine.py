@@ -29,8 +29,9 @@ from tradewind.settings import Settings, load_settings
 from tradewind.store.folder import Folder
 from tradewind.streams.columns import to_plain
 from tradewind.streams.log import Log
+from tradewind.streams.messages import split_fetch
 from tradewind.streams.options import ReadOptions
-from tradewind.streams.schema import FORGET, MERGE, IngestReport
+from tradewind.streams.schema import EVENT_SCHEMA, FORGET, MERGE, IngestReport
 
 # A snapshot is taken when a restart would have to replay about this many events.
 SNAPSHOT_EVERY = 500_000
@@ -124,6 +125,35 @@ class Engine(Service):
                         "and counts; `tradewind rebuild` would use them fully."
                     )
         return report
+
+    def ingest_together(self, bodies: list[bytes]) -> list[IngestReport | None]:
+        """Take small JSON messages in one write, with a report for each.
+
+        Only messages of new, sound and timely events in Tradewind's own layout share the write.
+        Any other is left untouched, with None for its report, for the caller to `ingest`.
+        """
+        if len(bodies) == 1:
+            return [self.ingest(bodies[0])]
+        if self.settings.mapping:
+            return [None] * len(bodies)
+        foreign = set(split_fetch(bodies)[2])
+        frame, report = self.intake.records(
+            [None if at in foreign else body for at, body in enumerate(bodies)]
+        )
+        frame = frame.sort("time", maintain_order=True)
+        with self._writing():
+            timely = pl.col("time").to_physical() >= (self.replica.graph.clock.now - LATE) * 10**6
+            plain = frame.filter(timely, ~pl.col("type").is_in([MERGE, FORGET]))
+            plain = self._node.shard.screen(Keyed.of(plain))[0].frame
+            sent, counts = (np.bincount(f["record"], minlength=len(bodies)) for f in (frame, plain))
+            counts[sent != counts] = 0
+            counts[[problem.position for problem in report.problems]] = 0
+            shared = plain.filter(counts[plain["record"].to_numpy()] > 0).select(list(EVENT_SCHEMA))
+            feeding = Feeding(self._node, len(shared), serving=self._background is not None)
+            for piece in feeding.pieces(shared):
+                self._ingest_piece(piece, feeding)
+            feeding.finish()
+        return [IngestReport(accepted=count) if count else None for count in counts.tolist()]
 
     def put_items(self, items: Any, options: ReadOptions | None = None) -> IngestReport:
         return self._put_table(ITEMS, "item", items, options)

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import BaseModel, Field, HttpUrl, Secret, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -15,6 +15,16 @@ from pydantic_settings import (
 )
 
 from tradewind.errors import InputError
+
+
+class Webhook(BaseModel, frozen=True, extra="forbid"):
+    """Somewhere to send alerts."""
+
+    url: Secret[HttpUrl]
+    format: Literal["json", "slack"] | None = None  # by default, slack for Slack's own addresses
+    secret: SecretStr | None = None  # signs messages; by default the folder's webhook.key
+    watch: str = "default"  # a watch list; while it is empty, every brand is watched
+    notices: bool = True  # whether `volume` and `data` alerts are sent too
 
 
 class Settings(BaseSettings):
@@ -39,6 +49,8 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     api_key: SecretStr | None = None
+    requests_per_second: int = Field(20_000, ge=1)
+    webhooks: dict[str, Webhook] = Field({}, max_length=50)
 
     kafka: str | None = None  # bootstrap servers, separated by commas
     role: Literal["all", "worker", "learner"] = "all"

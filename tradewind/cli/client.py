@@ -1,0 +1,168 @@
+"""Runs a route for a command: in the server that holds the folder if there is one, else here."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING, Any, Protocol
+
+from tradewind.cli import output
+from tradewind.errors import InputError, TradewindError, UnavailableError
+
+if TYPE_CHECKING:
+    from tradewind.settings import Settings
+    from tradewind.web.announcement import Address
+
+START_WAIT = 300  # seconds for a server to become ready; its first start compiles kernels
+
+OnProgress = Callable[[int, int], None]
+
+
+class Client(Protocol):
+    def call(
+        self,
+        request: str,
+        params: dict[str, Any] | None = None,
+        file: Path | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Any:
+        """The reply to a request such as "GET /v1/status", as plain data."""
+
+
+@contextmanager
+def connect(data: Path | None, create: bool = False) -> Iterator[Client]:
+    from tradewind.web.announcement import Announcement
+
+    settings = settings_for(data, create)
+    if address := Announcement(settings.data).find():
+        yield Remote(address)
+    elif settings.kafka:
+        raise InputError(f"Kafka is set, but no `tradewind serve` is running on {settings.data}.")
+    else:
+        with closing(Local(settings)) as local:
+            yield local
+
+
+def ask(data: Path | None, request: str, params: dict[str, Any] | None = None) -> Any:
+    with connect(data) as client:
+        return client.call(request, params)
+
+
+def settings_for(data: Path | None, create: bool = False) -> Settings:
+    from tradewind.settings import load_settings
+
+    settings = load_settings(data=data)
+    if not create and not (settings.data / "format").exists():
+        raise InputError(
+            f"There is no Tradewind data in {settings.data.absolute()}. "
+            "Name the folder with --data, or start one with `tradewind ingest FILE`."
+        )
+    return settings
+
+
+class Local:
+    def __init__(self, settings: Settings) -> None:
+        with output.progress(f"Opening {settings.data}"):
+            from tradewind.engine import Engine
+            from tradewind.web.api import Api
+
+            self.api = Api(settings)
+            self.api.attach(Engine(settings=settings))
+
+    def close(self) -> None:
+        self.api.engine.close()
+
+    def call(
+        self,
+        request: str,
+        params: dict[str, Any] | None = None,
+        file: Path | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Any:
+        import msgspec
+
+        from tradewind.web.routes import ROUTES
+
+        method, path = request.split()
+        route, self.api.on_progress = ROUTES[method, path], on_progress
+        parsed = route.params and route.parse((), json.dumps(params or {}).encode())
+        result = route.handler(self.api, *route.arguments(parsed, file))
+        return msgspec.json.decode(msgspec.json.encode(result))
+
+
+class Remote:
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        deadline = time.monotonic() + START_WAIT
+        with ExitStack() as waiting:
+            bar = None
+            while True:
+                try:
+                    self._send("GET /readyz")
+                    return
+                except UnavailableError as error:
+                    if time.monotonic() > deadline:
+                        raise
+                    bar = bar or waiting.enter_context(output.progress(str(error)))
+                    time.sleep(0.25)
+
+    def call(
+        self,
+        request: str,
+        params: dict[str, Any] | None = None,
+        file: Path | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Any:
+        if on_progress is None:
+            return self._send(request, params, file)
+        reply: Future[Any] = Future()
+
+        def send() -> None:
+            try:
+                reply.set_result(self._send(request, params, file))
+            except Exception as error:
+                reply.set_exception(error)
+
+        before = self._send("GET /v1/progress")
+        Thread(target=send, daemon=True).start()  # a pool's thread would outlast Ctrl-C
+        while not wait([reply], timeout=0.5).done:
+            if (now := self._send("GET /v1/progress")) != before:
+                on_progress(now["done"], now["total"])
+        return reply.result()
+
+    def _send(
+        self, request: str, params: dict[str, Any] | None = None, file: Path | None = None
+    ) -> Any:
+        import requests
+
+        method, path = request.split()
+        url, token = self._address
+        in_body = method == "POST" and file is None
+        with ExitStack() as stack:
+            session = stack.enter_context(requests.Session())
+            session.trust_env = False  # a proxy must not see the token
+            try:
+                reply = session.request(
+                    method,
+                    url + path,
+                    params=None if in_body else params,
+                    json=params if in_body else None,
+                    data=stack.enter_context(file.open("rb")) if file else None,
+                    headers={"Authorization": f"Bearer {token}"},
+                    timeout=(10, None),
+                )
+                result = reply.json()
+            except requests.RequestException:
+                raise TradewindError(
+                    f"The server that holds the folder, at {url}, did not answer."
+                ) from None
+        if not reply.ok:
+            raise (UnavailableError if reply.status_code == 503 else TradewindError)(
+                result["error"]
+            )
+        return result

@@ -1,0 +1,58 @@
+"""Running the server."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from tradewind.cli import output
+from tradewind.cli.client import settings_for
+from tradewind.cli.flags import Data, Host, Json, Port
+
+if TYPE_CHECKING:
+    from tradewind.settings import Settings
+
+
+def serve(
+    data: Data = None,
+    host: Host = None,
+    port: Port = None,
+    kafka: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Also consume and publish Kafka topics.")
+    ] = None,
+    role: Annotated[
+        str | None, Option(metavar="all|worker|learner", help="With --kafka.  [default: all]")
+    ] = None,
+) -> None:
+    """Serve the HTTP API and the dashboard."""
+    from tradewind.settings import load_settings
+
+    run(load_settings(data=data, host=host, port=port, kafka=kafka, role=role))
+
+
+def run(settings: Settings) -> None:
+    from tradewind.web import server
+
+    def announce(url: str) -> None:
+        output.say(f"Serving on {url}. Ctrl-C stops it.", "bold")
+        if not settings.api_key:
+            output.say(f"For the key, run: tradewind key --data {shlex.quote(str(settings.data))}")
+
+    output.say("Starting. The first start after an install compiles for a minute or so.")
+    server.serve(settings, announce)
+
+
+def key(
+    data: Data = None,
+    webhook: Annotated[bool, Option("--webhook", help="The key that signs webhooks.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print the secret key of the HTTP API."""
+    from tradewind.store.folder import Folder
+    from tradewind.web.announcement import api_key
+
+    settings = settings_for(data)
+    secret = Folder(settings.data).secret("webhook.key") if webhook else api_key(settings)
+    output.show({"key": secret}, as_json, secret)

@@ -1,0 +1,26 @@
+"""A market to replay, and whom to show."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    title: str
+    about: str
+    events: pl.DataFrame  # in time order
+    items: pl.DataFrame
+    brands: pl.DataFrame
+    users: pl.DataFrame
+    brand: str  # whose neighbours are shown
+    planted: list[str] = field(default_factory=list)  # what a simulation did, in sentences
+
+    @property
+    def user(self) -> str:
+        """A regular: busier than four in five."""
+        users = self.events.group_by("user").len().sort("len", "user")["user"]
+        return users[len(users) * 4 // 5]

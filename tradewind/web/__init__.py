@@ -1,0 +1,1 @@
+"""The HTTP API. The command line runs the same routes, with or without a server."""

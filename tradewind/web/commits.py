@@ -1,0 +1,57 @@
+"""Lets small posts that arrive during one write share the next: one batch, one fsync."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from tradewind.engine import Engine
+from tradewind.service import Service
+from tradewind.streams.schema import IngestReport
+
+SMALL_BYTES = 64 * 1024
+MOST_SHARED_BYTES = 512 * 1024  # so that a shared write holds up queries only briefly
+THREADS = 32
+
+
+class Commits:
+    """For one event loop."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._threads = ThreadPoolExecutor(THREADS, "events")
+        self._waiting: deque[tuple[bytes, asyncio.Future[IngestReport | None]]] = deque()
+        self._writing: asyncio.Task[None] | None = None
+
+    async def ingest(self, body: bytes) -> IngestReport:
+        if isinstance(self._service, Engine) and len(body) <= SMALL_BYTES:
+            turn = asyncio.get_running_loop().create_future()
+            self._waiting.append((body, turn))
+            self._writing = self._writing or asyncio.create_task(self._write(self._service))
+            if report := await turn:
+                return report
+        return await self._in_thread(self._service.ingest, body)
+
+    async def _write(self, engine: Engine) -> None:
+        while self._waiting:
+            bodies, turns, size = [], [], 0
+            while self._waiting and size < MOST_SHARED_BYTES:
+                body, turn = self._waiting.popleft()
+                bodies.append(body)
+                turns.append(turn)
+                size += len(body)
+            try:
+                outcomes = await self._in_thread(engine.ingest_together, bodies)
+            except Exception as error:
+                outcomes = [error] * len(turns)
+            for turn, outcome in zip(turns, outcomes, strict=True):
+                settle = turn.set_exception if isinstance(outcome, Exception) else turn.set_result
+                with suppress(asyncio.InvalidStateError):  # its request was cancelled
+                    settle(outcome)
+        self._writing = None
+
+    def _in_thread(self, *call: Any) -> asyncio.Future[Any]:
+        return asyncio.wrap_future(self._threads.submit(*call))
