@@ -92,9 +92,10 @@ class Shopping:
         half = self.brand // step % 2
         side = self._some_users(0.5)[self.user[self.trip]]
         astray = self._after(shift) & self._in_submarket_of(shift.brand) & (half != side)
-        twin = self.brand + np.where(half, -step, step)
-        astray &= twin < self.world.brands
-        self.brand[astray] = twin[astray]
+        members = np.arange(shift.brand % step, self.world.brands, step)
+        for chosen in (0, 1):
+            lines = astray & (side == chosen)
+            self.brand[lines] = self.random.choice(members[chosen::2], lines.sum())
 
     def _plant_sale(self, shift: Shift) -> None:
         usual = (self.brand == shift.brand).sum() / len(self.day)

@@ -1,0 +1,104 @@
+"""Embeds the brands, groups them into submarkets and finds their neighbours, on a budget."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tradewind.index.vectors import VectorIndex
+from tradewind.market.audience import SHARED, Audiences
+from tradewind.models.autoencoder import Autoencoder
+from tradewind.models.kmeans import OnlineKMeans, unit
+from tradewind.store.state import State
+
+LANDMARKS = 1_024  # the largest brands, by whose audiences every brand is described
+NEIGHBOURS = 100
+FULL_STEPS, LEAST_STEPS = 160, 8
+WORTH_TRAINING = 0.1  # the share of visits that is new
+MEMORY = 2_000_000  # visits beyond which the market counts as no larger
+
+
+class Embedding(NamedTuple):
+    """Arrays by row; the rows are in order of audience, largest first."""
+
+    version: int
+    brands: np.ndarray
+    vectors: np.ndarray
+    submarkets: np.ndarray
+    neighbours: np.ndarray  # rows, the nearest first
+    similarities: np.ndarray
+    shared: np.ndarray  # customers in common with each neighbour
+    together: np.ndarray  # whether the two are often in one basket
+    # By brand.
+    customers: np.ndarray
+    companions: np.ndarray
+
+    @classmethod
+    def empty(cls) -> Embedding:
+        row, table = np.zeros(0, np.int32), np.zeros((0, 0), np.int32)
+        return cls(0, row, table.astype(np.float32), row, table, table, table, table, row, table)
+
+
+class Atlas:
+    def __init__(self, dimensions: int) -> None:
+        self.autoencoder, self.kmeans = Autoencoder(dimensions), OnlineKMeans()
+        self.embedding = Embedding.empty()
+        self.trained_on = 0  # visits
+
+    def update(self, audiences: Audiences) -> bool:
+        """Train if enough is new, and say whether it did."""
+        visits, slots = audiences.visits, len(audiences.brands)
+        news = min((visits - self.trained_on) / max(min(visits, MEMORY), 1), 1)
+        # One more brand is much of a small market, however few its visits.
+        unplaced = (slots - len(self.embedding.brands)) / max(slots, 1)
+        if not slots or (news < WORTH_TRAINING and unplaced < WORTH_TRAINING / 5):
+            return False
+        order = np.lexsort((audiences.brands, -audiences.customers[audiences.brands]))
+        landmarks = order[:LANDMARKS]
+        rows = audiences.profiles(landmarks)[order]
+        rows = (rows - rows[:LANDMARKS].mean(0)) * np.float32(len(landmarks) ** 0.5)
+        # A few brands are soon learned, and so is the little that a few visits can say.
+        full = FULL_STEPS * min(len(landmarks) / 256, visits / 20_000, 1)
+        steps = max(round(full * max(news, unplaced) ** 1.5), LEAST_STEPS)
+        self.autoencoder.learn(rows[: 2 * LANDMARKS], audiences.brands[landmarks], steps)
+        codes = self.autoencoder.encode(rows)
+        self.embedding = self._embed(unit(codes - codes[:LANDMARKS].mean(0)), order, audiences)
+        self.trained_on = visits
+        return True
+
+    def state(self) -> State:
+        return {
+            "autoencoder": self.autoencoder.state(),
+            "kmeans": self.kmeans.state(),
+            "embedding": list(self.embedding),
+            "trained_on": self.trained_on,
+        }
+
+    def restore(self, state: State) -> None:
+        self.autoencoder.restore(state["autoencoder"])
+        self.kmeans.restore(state["kmeans"])
+        self.embedding, self.trained_on = Embedding(*state["embedding"]), state["trained_on"]
+
+    def _embed(self, vectors: np.ndarray, slots: np.ndarray, audiences: Audiences) -> Embedding:
+        brands, count = audiences.brands[slots], len(slots)
+        previous = np.full(max(len(audiences.slot_of), len(self.embedding.customers)), -1)
+        previous[self.embedding.brands] = self.embedding.submarkets
+        submarkets = self.kmeans.update(vectors, previous[brands])
+
+        found, similarities = VectorIndex(vectors).search_many(vectors, NEIGHBOURS + 1)
+        others = np.argsort(found == np.arange(count)[:, None], axis=1, kind="stable")[:, :-1]
+        found, similarities = (np.take_along_axis(a, others, 1) for a in (found, similarities))
+        together = audiences.basket_lift(slots[found][np.argsort(slots)])[slots] > 1.5
+        return Embedding(
+            self.embedding.version + 1,
+            brands,
+            vectors,
+            submarkets,
+            found.astype(np.int32),
+            similarities,
+            audiences.pairs[slots[:, None], slots[found], SHARED].astype(np.int32),
+            together,
+            audiences.customers.copy(),
+            audiences.companions.copy(),
+        )

@@ -1,0 +1,218 @@
+"""Closes each day: updates the windows, runs the tests, and lets one cause raise one alert."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tradewind.graph.kernel import grown
+from tradewind.market.history import Frame
+from tradewind.market.shifts.finding import Finding
+from tradewind.market.shifts.groups import regroupings
+from tradewind.market.shifts.moves import LEAST_EARLIER, Moves
+from tradewind.market.shifts.presence import Paces, exits, volume_changes
+from tradewind.market.shifts.space import Space
+from tradewind.market.shifts.traffic import Traffic
+from tradewind.market.shifts.visits import Contexts, Visits
+from tradewind.market.shifts.windows import MASS, MONTH, SHARE, SQUARE, UNIT, WEEK, Windows
+from tradewind.market.shifts.windows import renumbered as by_slot
+from tradewind.store.state import State
+
+WARM_UP = 5 * WEEK  # market days before the first test
+MAX_SLOTS = 5_500
+ADMITTED, DROPPED = 8.0, 1.0  # recent visits at which a brand is given a slot, and loses it
+EXAMINED = 24  # the most brands examined in a day
+NEAR = 5.0  # a rough surprise this far below the bar is worth examining
+QUIET_DAYS, ECHO_DAYS = 2 * MONTH, 3 * MONTH
+STORM = 8  # so many findings of one sort in a day have one cause, and it is in the data
+
+# Rows of `Watch.marks`: the market day on which each slot last did these things.
+MOVED, NOTED = range(2)
+_PARTS = ("windows", "traffic", "paces")
+
+
+class Watch:
+    def __init__(self, false_alerts_a_month: float) -> None:
+        self.bar = float(np.log(30 / false_alerts_a_month))
+        self.windows, self.traffic, self.paces = Windows(), Traffic(), Paces()
+        self.space = Space.empty()
+        self.day = 0  # market days closed
+        self.brands = np.zeros(0, np.int32)  # by slot
+        self.slot_of = np.zeros(0, np.int32)
+        self.marks = np.zeros((2, 0), np.int32)
+        self.scores = np.zeros((MONTH, 0), np.float32)  # each day's surprise, the latest first
+
+    def close(self, date: int, visits: Visits, brands: int) -> list[Finding]:
+        self.day += 1
+        self.paces.add(self.day, visits, brands)
+        self.slot_of = grown(self.slot_of, len(self.paces.total), -1)
+        entrants = self.paces.entrants(self.day)
+        if self.day < 2 * WEEK or self.day % WEEK == 0 or entrants:
+            self._give_slots([brand for brand, _ in entrants])
+        # A regular's visit says little that the earlier ones had not.
+        weight = np.maximum(UNIT // (1 + visits.repeats.clip(0)), 1).astype(np.uint8)
+        self.windows.add(Contexts.of(visits, weight, self.slot_of, len(self.brands)))
+        self.traffic.add(date, visits, weight, self.slot_of)
+        if not len(self.brands):
+            return []
+        watched = self.watched()
+        unplaced = not self.space.axes.size or (self.day < 3 * MONTH and self.day % (2 * WEEK) == 0)
+        if self.day >= 2 * WEEK and watched.sum() > 1 and (unplaced or self.day % MONTH == 0):
+            self.space = Space.of(self.windows, watched)
+        if self.day < WARM_UP:
+            return []
+        self._forget_old_states()
+        for brand, finding in entrants:
+            finding.slots = [int(self.slot_of[brand])]
+        findings = self._unless_storm([found for _, found in entrants if found.slots[0] >= 0])
+        findings += self._unless_storm(exits(self.traffic, self._since(MOVED) > WEEK * 3))
+        if self.space.axes.size:
+            findings += self._moves(watched)
+        free = (self._since(MOVED) > QUIET_DAYS) & (self._since(NOTED) > MONTH)
+        return findings + self._unless_storm(volume_changes(self.traffic, free), NOTED)
+
+    def sizes(self) -> np.ndarray:
+        """By slot: how many visits of equal weight its last four weeks are worth."""
+        daily = self.windows.daily
+        return daily[MASS].sum(0) ** 2 / np.maximum(daily[SQUARE].sum(0), 1)
+
+    def watched(self) -> np.ndarray:
+        return self.sizes() >= LEAST_EARLIER
+
+    def smallest_shifts(self) -> np.ndarray:
+        """By slot: the rise in a typical partner's share that four weeks would reveal."""
+        share = self.windows.daily[SHARE, 0].astype(np.float64)
+        typical = float(np.clip(share @ share / max(share.sum(), 1e-9), 0.01, 0.5))
+        tried = max(self.watched().sum(), 1) * max(share.sum() / typical, 1)
+        z = np.sqrt(2 * (self.bar + np.log(tried) - 2.5))
+        noise = np.sqrt(1.5 / np.maximum(self.sizes(), 1))
+        return np.sin(np.minimum(np.arcsin(typical**0.5) + z * noise / 2, np.pi / 2)) ** 2 - typical
+
+    def frame(self, date: int) -> Frame | None:
+        """Where the last four weeks' customers put each watched brand; once a week."""
+        slots = np.flatnonzero(self.watched())
+        if self.day % WEEK or not self.space.axes.size or len(slots) < 2:
+            return None
+        slots = slots[np.argsort(self.brands[slots])]
+        vectors = self.space.place(self.windows.split(MONTH, slots).recent, slots)
+        return Frame(
+            int(self.traffic.dates[min(self.day, MONTH) - 1]),
+            date + 1,
+            self.brands[slots],
+            vectors.astype(np.float16),
+            self.traffic.visits_a_week()[slots].astype(np.float32),
+        )
+
+    def state(self) -> State:
+        state = vars(self) | {name: getattr(self, name).state() for name in _PARTS}
+        del state["bar"]
+        return state | {"space": list(self.space)}
+
+    def restore(self, state: State) -> None:
+        for name in _PARTS:
+            getattr(self, name).restore(state[name])
+        plain = {name: value for name, value in state.items() if name not in _PARTS}
+        vars(self).update(plain, space=Space(*state["space"]))
+
+    def _since(self, mark: int) -> np.ndarray:
+        return np.where(self.marks[mark], self.day - self.marks[mark], 1_000)
+
+    def _give_slots(self, entrants: list[int]) -> None:
+        pace = self.paces.recent.copy()
+        pace[entrants] = np.inf
+        # The first days cannot yet have brought a brand to its usual pace.
+        wanting = np.flatnonzero((self.slot_of < 0) & (pace >= min(ADMITTED, 1 + self.day)))
+        wanting = wanting[np.argsort(-pace[wanting], kind="stable")][:MAX_SLOTS]
+        kept, held = np.arange(len(self.brands)), pace[self.brands]
+        if (held < DROPPED).sum() > len(kept) // 8:
+            kept = kept[held >= DROPPED]
+        if len(kept) + len(wanting) > MAX_SLOTS:
+            claims = np.append(2 * held[kept], pace[wanting])  # a newcomer must be twice as busy
+            wins = np.argsort(np.argsort(-claims, kind="stable")) < MAX_SLOTS
+            kept, wanting = kept[wins[: len(kept)]], wanting[wins[len(kept) :]]
+        if len(kept) == len(self.brands) and not len(wanting):
+            return
+        self.windows.renumber(kept, len(wanting))
+        self.traffic.renumber(kept, len(wanting))
+        self.space = self.space.renumbered(kept, len(wanting))
+        self.marks, self.scores = (
+            by_slot(a, kept, len(wanting)) for a in (self.marks, self.scores)
+        )
+        self.brands = np.append(self.brands[kept], wanting).astype(np.int32)
+        self.slot_of[:] = -1
+        self.slot_of[self.brands] = np.arange(len(self.brands))
+
+    def _forget_old_states(self) -> None:
+        since = self._since(MOVED)
+        self.windows.forget(np.flatnonzero(since == MONTH + WEEK), as_partner=False)
+        self.windows.forget(np.flatnonzero(since == ECHO_DAYS), as_partner=True)
+
+    def _moves(self, watched: np.ndarray) -> list[Finding]:
+        since = self._since(MOVED)
+        # A brand that has moved changes the contexts of everyone else's customers: an echo.
+        partners = (since > ECHO_DAYS) & (self.windows.age > MONTH)
+        tested = np.flatnonzero(watched & (since > QUIET_DAYS) & (self.windows.age > MONTH))
+        self.scores[1:], self.scores[0] = self.scores[:-1], 0
+        if not len(tested):
+            return []
+        tested = tested[np.argsort(-self.sizes()[tested], kind="stable")]
+        moves = Moves(self.windows, self.traffic, self.space, tested, partners)
+        rough = moves.screen()
+        groups = [
+            finding
+            for days, z in moves.z.items()
+            for finding in regroupings(z[:, tested], tested, self.space.groups[tested], days)
+        ]
+        groups.sort(key=lambda finding: -finding.surprise)
+        standing_out = np.argsort(-rough)[: min((rough > self.bar - NEAR).sum(), EXAMINED)]
+        passed = [found for slot in tested[standing_out] if (found := self._judge(moves, slot))]
+        passed.sort(key=lambda finding: -finding.surprise)
+
+        findings: list[Finding] = []
+        for group in groups:
+            explained = any(finding.slots[0] in group.involved for finding in passed)
+            if (
+                group.surprise > (0 if explained else self.bar + 2)
+                and partners[group.involved].all()
+            ):
+                findings.append(group)
+                partners[group.involved] = False
+        for first in passed:
+            # Each finding may explain away the next.
+            slot = first.slots[0]
+            if partners[slot] or since[slot] <= ECHO_DAYS:
+                if finding := self._judge(moves, slot) if findings else first:
+                    findings.append(finding)
+                    partners[slot] = False
+        return self._unless_storm(findings)
+
+    def _judge(self, moves: Moves, slot: int) -> Finding | None:
+        finding = moves.examine(int(slot))
+        if finding is None:
+            return None
+        self.scores[0, slot] = max(finding.surprise, 0)
+        sure = finding.surprise > self.bar or self._has_drifted(slot)
+        return finding if sure else None
+
+    def _has_drifted(self, slot: int) -> bool:
+        """Whether the evidence has stayed just under the bar for too long to be chance."""
+        scores = self.scores[::-1, slot]
+        if scores[-1] < self.bar - 1:
+            return False
+        from river.drift import PageHinkley
+
+        detector = PageHinkley(
+            min_instances=1, delta=self.bar / 4, threshold=3 * self.bar, mode="up"
+        )
+        for score in [0.0] * QUIET_DAYS + scores.tolist():
+            detector.update(score)
+            if detector.drift_detected:
+                return True
+        return False
+
+    def _unless_storm(self, findings: list[Finding], mark: int = MOVED) -> list[Finding]:
+        slots = [slot for found in findings for slot in (found.slots[0], *found.involved)]
+        self.marks[mark, slots] = self.day
+        if len(findings) < STORM:
+            return findings
+        facts = {"cause": "many brands", "found": findings[0].kind}
+        return [Finding("data", [], findings[0].days, findings[0].surprise, facts, slots)]
