@@ -142,7 +142,7 @@ def _checked(table: Table, name: str, is_own: bool, verdicts: Verdicts) -> pl.Se
         return price
     may_be_numbers = not is_own and (table.typed_by_hand or column.dtype.is_numeric())
     if may_be_numbers and (numbers := table.as_numbers(name, share=0.95)) is not None:
-        return pl.select(pl.when(numbers.is_finite()).then(numbers)).to_series()
+        return cells.blank(numbers, ~numbers.is_finite())
     text = pl.lit(cells.texts(column))
     text = text.str.normalize("NFC") if table.typed_by_hand else text
     return pl.select(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -142,3 +142,14 @@ def any_column(values: Sequence[Any]) -> pl.Series:
 
 def shortened(text: pl.Expr) -> pl.Expr:
     return text.str.head(limits.MAX_TEXT_LENGTH)
+
+
+def frame(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """Several times quicker than the constructor, which matters for a call with one event."""
+    first, *others = (column.alias(name) for name, column in columns.items())
+    return first.to_frame().hstack(others)
+
+
+def blank(column: pl.Series, mask: pl.Series) -> pl.Series:
+    """The column with nulls wherever the mask is true."""
+    return column.zip_with(~mask.fill_null(False), column.clear(1))

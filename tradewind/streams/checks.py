@@ -101,15 +101,16 @@ def ids(source: Mapping[str, pl.Series], verdicts: Verdicts) -> Columns:
         together.append(column)
     lengths = together.str.len_bytes()
     too_long = cells.largest(lengths) > limits.MAX_ID_BYTES
-    has_empty = cells.least(lengths, 2) == 0
-    if too_long or has_empty or (together == cells.UNUSABLE).any():
+    shortest = cells.least(lengths, 2)
+    has_empty = shortest == 0
+    if too_long or has_empty or (shortest == 1 and (together == cells.UNUSABLE).any()):
         for name, column in columns.items():
             verdicts.reject(column == cells.UNUSABLE, _not_an_id(name))
             if too_long:
                 reason = f"{name} is over the limit of {limits.MAX_ID_BYTES} bytes"
                 verdicts.reject(column.str.len_bytes() > limits.MAX_ID_BYTES, reason)
             if has_empty:
-                columns[name] = column.set((column == "").fill_null(False), None)  # type: ignore[arg-type]
+                columns[name] = cells.blank(column, column == "")
     return columns
 
 
@@ -148,7 +149,7 @@ def _check_signs(event: Columns, verdicts: Verdicts) -> None:
         negative = (quantity < 0).fill_null(False)
         verdicts.reject(negative & ~kind.is_in(["purchase", "return"]), "quantity is negative")
         event["type"] = kind.set(negative, "return")
-        event["quantity"] = quantity.abs().set((quantity == 0).fill_null(False), None)  # type: ignore[arg-type]
+        event["quantity"] = cells.blank(quantity.abs(), quantity == 0)
     if cells.least(event["price"]) < 0:
         verdicts.reject((event["price"] < 0) & (event["type"] != "return"), "price is negative")
         event["price"] = event["price"].abs()

@@ -38,7 +38,9 @@ def pick(rows: Rows, layout: Layout) -> Picked:
     sources = {}
     for field, names in layout.columns.items():
         found = [column for name in names if (column := finder.find(name)) is not None]
-        if field != "time" and (layout.exact or not (field in _IDS or layout.each)):
+        # A table's second price column is another price; a message's is another spelling.
+        is_table = isinstance(rows.content, pl.DataFrame) and not layout.each
+        if field != "time" and (layout.exact or (is_table and field not in _IDS)):
             found = found[:1]
         if not found:
             continue
@@ -79,11 +81,12 @@ def _text(column: pl.Series, field: str, layout: Layout, typed_by_hand: bool) ->
     if typed_by_hand and not layout.exact:
         text = text.str.normalize("NFC")
     words = ["", *layout.missing.get("all", []), *layout.missing.get(field, [])]
+    words += layout.missing.get("user", []) if field == "person" else []
     spellings = {
         form for w in words for form in (w, w.lower(), w.upper(), w.title(), w.capitalize())
     }
     absent = text.is_in([*spellings, "NaN"] if "nan" in words else list(spellings))
-    return text.set(absent.fill_null(False), None) if absent.any() else text  # type: ignore[arg-type]
+    return cells.blank(text, absent)
 
 
 def as_id(text: pl.Series, exact: bool) -> pl.Series:
@@ -93,9 +96,10 @@ def as_id(text: pl.Series, exact: bool) -> pl.Series:
     text = text.str.replace(r'^="(.*)"$', "$1")
     whole = text.str.contains(r"^(?:\d+|\d{1,3}(?:[,.\xa0\u202f]\d{3})+)[.,]0{1,2}$")
     grouped = text.str.contains(r"^\d{1,3}(?:[,\xa0\u202f]\d{3})+$")
+    short = text.str.contains(r"^\d{1,3}$") & grouped.any()
     decimal = text.str.contains(r"^\d+[.,]\d+$") & ~whole & ~grouped
     # Next to 1.1, or in Tradewind's own layout next to 1, the id 1.0 means what it says.
-    if decimal.any() or (exact and not (whole | grouped).all()):
+    if decimal.any() or (exact and not (whole | grouped | short).all()):
         return text
     digits = text.str.replace(r"[.,]0{1,2}$", "").str.replace_all(r"\D", "")
     return digits.zip_with((whole | grouped).fill_null(False), text)
@@ -108,7 +112,7 @@ def _moment(found: list[pl.Series]) -> pl.Series:
     texts = [cells.texts(column) for column in found]
     clocks = [text.str.extract(_CLOCK_ALONE) for text in texts]
     date = _first_filled(
-        [text.set(clock.is_not_null(), None) for text, clock in zip(texts, clocks, strict=True)]  # type: ignore[arg-type]
+        [cells.blank(text, clock.is_not_null()) for text, clock in zip(texts, clocks, strict=True)]
     )
     day = date.str.replace(r"[ T]00:00(:00)?$", "")
     joined = day + " " + _first_filled(clocks)

@@ -83,6 +83,10 @@ class Importer:
             items.add(event | checked, verdicts)
             sorter.add(verdicts.sound(events))
 
+        if facts.get("encoding") == "windows-1252":
+            report.notes.append(
+                "The file was read as Windows-1252. If its text looks wrong, add --encoding."
+            )
         understood = facts | {
             "layout": layout.name,
             "columns": {name: ", ".join(found) for name, found in sources.items()},

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, compress
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -106,7 +105,7 @@ def split_fetch(values: Sequence[bytes | None]) -> tuple[Columns, pl.Series, lis
 
     Returns their columns, the value that each row came in, and the values left to be read.
     """
-    texts = [value or b"" for value in values]
+    texts: Sequence[Any] = values if all(values) else [value or b"" for value in values]
     if max(map(len, texts), default=0) > _SHALLOW:
         texts = [b"" if len(text) > _SHALLOW and _past_limits(text) else text for text in texts]
     decoded: list[Any] = []
@@ -124,16 +123,22 @@ def split_fetch(values: Sequence[bytes | None]) -> tuple[Columns, pl.Series, lis
         decoded = list(chain.from_iterable(groups))
 
     others: list[int] = []
-    columns = {"user": column("user", [event.user for event in decoded])}
-    if columns["user"].has_nulls():
-        others = np.unique(positions[columns.pop("user").is_null().to_numpy()]).tolist()
+    columns = _columns(decoded)
+    if decoded and ("user" not in columns or columns["user"].has_nulls()):
+        others = np.unique(positions[[event.user is None for event in decoded]]).tolist()
         own = ~np.isin(positions, others)
-        decoded, positions = list(compress(decoded, own)), positions[own]
-    for name in EVENT_SCHEMA.keys() - columns.keys() if decoded else ():
-        field = list(map(attrgetter(name), decoded))
-        if field[0] is not None or field.count(None) < len(field):
-            columns[name] = column(name, field)
+        columns, positions = _columns(compress(decoded, own)), positions[own]
     return columns, pl.Series(positions), others
+
+
+def _columns(events: Iterable[Any]) -> Columns:
+    flat = list(chain.from_iterable(map(msgspec.structs.astuple, events)))
+    fields = {name: flat[at :: len(EVENT_SCHEMA)] for at, name in enumerate(EVENT_SCHEMA)}
+    return {
+        name: column(name, values)
+        for name, values in fields.items()
+        if values and (values[0] is not None or values.count(None) < len(values))
+    }
 
 
 def event_columns(objects: Sequence[Mapping[str, Any]]) -> Columns:

@@ -99,7 +99,7 @@ def content_hashes(events: pl.DataFrame, timed: pl.Series | None) -> pl.Series:
         *map(pl.col, ("id", "user", "type", "order", "into")),
         pl.coalesce("item", "\x1e" + pl.col("brand")),
         pl.when(False if timed is None else timed).then(moment),
-        (pl.col("quantity") * 1000).round().cast(pl.Int64),
+        (pl.col("quantity") * 1000).round().cast(pl.Int64, strict=False),
     ]
     line = pl.concat_str([part.cast(pl.String).fill_null("") for part in parts], separator="\x1f")
     return hashes(events.select(line).to_series()).alias("fingerprint")
@@ -112,15 +112,16 @@ def hashes(lines: pl.Series) -> pl.Series:
 
 def number_repeats(chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Give the nth of several equal rows a fingerprint of its own. Equal rows share a minute."""
-    recent = pl.DataFrame(schema={"fingerprint": pl.UInt64, "minute": pl.Int64})
+    earlier, minute = np.empty(0, np.uint64), -1  # the sorted hashes of the minute in progress
     for chunk in chunks:
-        rows = chunk.select("fingerprint", minute=pl.col("time").to_physical() // _MINUTE)
-        recent = pl.concat([recent, rows])
-        content = recent["fingerprint"].to_numpy()
+        content = chunk["fingerprint"].to_numpy()
         order = np.argsort(content, kind="stable")
         ranked, places = content[order], np.arange(len(content))
         starts = np.maximum.accumulate(places * np.r_[True, ranked[1:] != ranked[:-1]])
+        before = earlier.searchsorted(ranked, "right") - earlier.searchsorted(ranked)
         repeats = np.empty(len(content), np.uint64)
-        repeats[order] = places - starts
-        yield chunk.with_columns(fingerprint=(content + repeats * _REPEAT_STEP)[-len(chunk) :])
-        recent = recent.filter(pl.col("minute") == rows["minute"][-1])
+        repeats[order] = places - starts + before
+        yield chunk.with_columns(fingerprint=content + repeats * _REPEAT_STEP)
+        minutes = chunk["time"].to_physical().to_numpy() // _MINUTE
+        earlier, minute = earlier[: len(earlier) * (minutes[-1] == minute)], minutes[-1]
+        earlier = np.sort(np.r_[earlier, ranked[minutes[order] == minute]], kind="stable")

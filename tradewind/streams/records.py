@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from tradewind.streams import layouts, messages
+from tradewind.streams import cells, layouts, messages
 from tradewind.streams.checks import Checks, Columns
 from tradewind.streams.fields import pick
 from tradewind.streams.imports import Import, ItemDetails
@@ -40,7 +40,8 @@ class RecordReader:
 
     def whole(self, rows: Rows, now: int) -> Import:
         events = self.joined(self.parts(rows, now))
-        events = pl.DataFrame(events.get_columns()[: len(_FIELDS)])
+        for name in ("arrived_as", "record"):
+            events.drop_in_place(name)
         if len(events) > 1 and not events["time"].is_sorted():
             events = events.sort("time", maintain_order=True)
         return Import(
@@ -104,7 +105,7 @@ class RecordReader:
         count_problems(self.report, verdicts.report(positions, self._limit), self._limit)
         if has_details:
             self._items.add(event | columns, verdicts)
-        return verdicts.sound(pl.DataFrame(columns | {"record": positions}))
+        return verdicts.sound(cells.frame(columns | {"record": positions}))
 
     def joined(self, parts: list[pl.DataFrame]) -> pl.DataFrame:
         if not parts:

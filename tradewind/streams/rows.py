@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from tradewind.streams.schema import Problem
 @lru_cache(maxsize=4096)
 def fold(name: object) -> str:
     """A name without case, punctuation or a unit in brackets: "Unit Price (€)" is "unitprice"."""
-    text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]\s*$", "", str(name).casefold())
+    text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]\s*$", "", normalize("NFKC", str(name)).casefold())
     return re.sub(r"[\W_]+", "", text.replace("#", "no"))
 
 

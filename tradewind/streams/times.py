@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import re
+from functools import partial
+
 import polars as pl
 
-from tradewind.streams.cells import texts
+from tradewind.streams.cells import blank, texts
 
 UTC_TIME = pl.Datetime("us", "UTC")
 _ISO = (
     r"^(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)? ?([Zz]|UTC|[+-]\d\d(?::?\d\d)?)?$"
 )
+_FIXED = {
+    clock.translate(str.maketrans("%HMS", "0000")): clock
+    for clock in ("T%H:%M:%SZ", "T%H:%M:%S", " %H:%M:%S", " %H:%M:%S UTC")
+}
 # A smaller number is a year, a row number or a stub more often than a time before March 1973.
 _FIRST_EPOCH = 1e8
 
@@ -24,12 +31,23 @@ def microseconds(column: pl.Series, timezone: str | None) -> pl.Series:
     if dtype.is_numeric():
         return _from_epoch(column)
     text = texts(column)
-    times = _parse(text, "%Y-%m-%dT%H:%M:%S%.fZ").to_physical()
-    for read in (_from_epoch, lambda text: _from_iso(text, timezone)):
+    times = _like_the_first(text, timezone)
+    for read in (_from_epoch, partial(_from_iso, timezone=timezone)):
         if times.null_count() == text.null_count():
             break
-        times = times.zip_with(times.is_not_null(), read(text.set(times.is_not_null(), None)))  # type: ignore[arg-type]
+        times = times.zip_with(times.is_not_null(), read(blank(text, times.is_not_null())))
     return times
+
+
+def _like_the_first(text: pl.Series, timezone: str | None) -> pl.Series:
+    """A fixed pattern is read five times as fast as a loose one, and most columns have one."""
+    shape = re.sub(r"\d", "0", (text[0] or "")[:40]) if len(text) else ""
+    if shape.startswith("0000-00-00") and (pattern := _FIXED.get(shape[10:])):
+        naive = _parse(text, "%Y-%m-%d" + pattern)
+        return localised(naive, None if pattern[-1] in "ZC" else timezone)
+    if shape.startswith("0000-00-00T"):
+        return _parse(text, "%+").to_physical()
+    return _from_epoch(text)
 
 
 def localised(naive: pl.Series, timezone: str | None) -> pl.Series:

@@ -16,10 +16,12 @@ from tradewind.streams.ordering import CHUNK_ROWS, hashes
 from tradewind.streams.rows import fold
 from tradewind.streams.schema import FORGET, MERGE
 from tradewind.streams.spelling import Spelling
+from tradewind.streams.times import microseconds
 from tradewind.streams.verdicts import Verdicts
 
 SKIP, LOGIN = "skip", "login"
 _ORDER_FIELDS = ("user", "person", "time", "region", "skip")
+_FULL_NAME = r"^\p{L}[\p{L}.'-]*(?:,? \p{L}[\p{L}.'-]*)+$"
 _ALWAYS_THERE = ("user", "type", "item", "brand", "order", "visitor")
 
 
@@ -94,7 +96,7 @@ class Translator:
         key = fold(name)
         stated, known = self._stated.get(key), self._meanings.get(key)
         # A type that the user has added outranks our guess at what the word means.
-        if known and (not stated or "mapping" not in self._layout.name):
+        if known and (not stated or not self._layout.by_user):
             return known
         return stated or self._stated.get("*", name)
 
@@ -134,9 +136,10 @@ class Translator:
                 column = self._spelling.numbers(event[name], positions)
                 event[name] = cells.numbers(column, name, 1e300, verdicts)
         for total, unit in (("total", "price"), ("total_discount", "discount")):
-            if total in event and unit not in event:
+            if total in event:
                 count = event["quantity"].fill_null(1).replace(0, 1) if "quantity" in event else 1
-                event[unit] = (event[total] / count).round(6)
+                each = (event[total] / count).round(6).abs()
+                event[unit] = event[unit].fill_null(each) if unit in event else each
 
     def _identify(self, event: Columns, verdicts: Verdicts) -> None:
         """Say who each row is about: a customer, a visitor, or a guest who is their own order."""
@@ -144,6 +147,10 @@ class Translator:
             if name in event:
                 reason = f"{name} was rounded by a spreadsheet (as 1.23E+12): export it as text"
                 verdicts.reject(event[name].str.contains(ROUNDED_ID), reason)
+        named = event["user"].str.contains(_FULL_NAME)
+        if named.any():
+            hidden = pseudonyms(cells.blank(event["user"], ~named), self._secret)
+            event["user"] = hidden.fill_null(event["user"])
         if "person" in event:
             event["user"] = event["user"].fill_null(pseudonyms(event["person"], self._secret))
         frame = pl.DataFrame(event)
@@ -170,7 +177,9 @@ class Translator:
 
 def _lone_baskets(frame: pl.DataFrame) -> pl.Series:
     """A name for a guest's row that has no order, the same in every export."""
-    parts = [cells.texts(frame[name]).fill_null("") for name in ("time", "item") if name in frame]
+    parts = [frame["item"].fill_null(frame["brand"]).fill_null("")]
+    if "time" in frame:
+        parts.append(microseconds(frame["time"], None).cast(pl.String).fill_null(""))
     return hashes(pl.select(pl.concat_str(parts, separator="\x1f")).to_series()).cast(pl.String)
 
 

@@ -12,6 +12,7 @@ from tradewind.market.segments.result import ElbowPoint
 MOST_SEGMENTS = 15
 _MOST_POINTS_FITTED = 5_000
 _RESTARTS = 10
+_SHARP = 2  # the split that reaches an elbow gains this many times what the next ones do
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def cluster(
         for count in sorted({*range(1, most + 1), k or 1})
     }
     elbow = [ElbowPoint(count, round(float(fit.inertia_), 6)) for count, fit in fits.items()]
+    if k is None and len(distinct) == most <= shaping.sum() / 2:
+        k = most  # the markets are copies of a few kinds
     distances = fits[k or _elbow(np.array([point.inertia for point in elbow]))].transform(points)
     nearest, order = (
         distances.argmin(axis=1),
@@ -57,11 +60,17 @@ def cluster(
 
 
 def _elbow(inertia: np.ndarray) -> int:
-    """The k furthest below the chord, on a log scale so that a large first split hides no other."""
+    """The k at which the curve sags furthest below its chord.
+
+    On a log scale, a large first split hides no later one. But a curve with no sharp bend is
+    nearly straight there, and its lowest point is noise, so the plain scale decides for it.
+    """
     if len(inertia) < 3:
         return len(inertia)
-    curve = np.log(inertia + 1e-3 * inertia[0] + 1e-12)
-    below = np.linspace(curve[0], curve[-1], len(curve)) - curve
-    if below.max() <= 0:
-        return len(inertia) if inertia[-1] == 0 and len(inertia) > 3 else 2
-    return int(below.argmax()) + 1
+    logs = np.log(inertia + 1e-3 * inertia[0] + 1e-12)
+    gains, k = -np.diff(logs), _sag(logs)
+    return k if gains[k - 2] > _SHARP * gains[k - 1 : k + 2].mean() else _sag(inertia)
+
+
+def _sag(curve: np.ndarray) -> int:
+    return int((np.linspace(curve[0], curve[-1], len(curve)) - curve)[1:-1].argmax()) + 2

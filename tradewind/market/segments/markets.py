@@ -88,12 +88,16 @@ def _typed(table: Table, name: str, notes: list[str]) -> pl.Series:
     column = table.frame[name]
     numbers = None if _ID.search(_words(name)) else table.as_numbers(name, _NUMERIC_SHARE)
     if numbers is None:
-        text = cells.texts(column).str.strip_chars().str.normalize("NFC").alias(name)
+        text = cells.texts(column).str.strip_chars().str.normalize("NFKC").alias(name)
         # NA is a region as often as a blank.
         blank = text.str.to_lowercase().is_in([cells.UNUSABLE, *BLANKS]) & (text != "NA")
-        text = text.set(blank.fill_null(False), None)  # type: ignore[arg-type]
-        return text.to_frame().select(pl.all().first().over(text.str.to_lowercase())).to_series()
-    numbers = numbers.set(~(numbers.abs() < 1e150).fill_null(False), None)  # type: ignore[arg-type]
+        text = cells.blank(text, blank)
+        return (
+            text.to_frame()
+            .select(pl.all().first().over(text.str.to_lowercase().str.strip_chars_end(".")))
+            .to_series()
+        )
+    numbers = cells.blank(numbers, numbers.abs() > 1e150)
     written = ~cells.texts(column).str.to_lowercase().is_in(BLANKS)
     if rows := table.positions.filter(numbers.is_null() & written).head(5).to_list():
         notes.append(f"{name} is no number in row {', '.join(map(str, rows))}: counted as empty.")

@@ -13,18 +13,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
+import chardet
 import polars as pl
-from charset_normalizer import from_bytes
 
 from tradewind.errors import InputError
 from tradewind.streams.files import documents, grids
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.rows import Rows
 
-_HEAD_BYTES = 4 * 2**20
+_HEAD_BYTES = 16 * 2**20
 _PARQUET_ROWS = 100_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 class File:
@@ -57,7 +57,7 @@ class File:
             raise InputError(f"{self.path} cannot be read: {error.strerror or error}.") from None
 
     def _read(self, stream: IO[bytes], zipped: bool) -> Iterator[Rows]:
-        head = stream.read(_HEAD_BYTES) + stream.readline(_HEAD_BYTES)
+        head = stream.read(_HEAD_BYTES)
         stream.seek(0)
         if head.startswith((b"PAR1", *_WORKBOOKS)):
             with _unzipped(stream, self.path) if zipped else nullcontext(self.path) as path:
@@ -66,16 +66,15 @@ class File:
                 else:
                     yield from grids.workbook(path, self._options.sheet, self._known, self.facts)
             return
-        # The head ends with a line, which in UTF-16 leaves it one byte short.
-        guess = from_bytes(head + b"\0" * (len(head) % 2), cp_isolation=_USUAL_ENCODINGS).best()
-        encoding = self._options.encoding or (guess.encoding if guess else "utf_8")
-        self.facts["encoding"] = encoding.replace("_", "-")
-        text = io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf_8" else encoding)
+        found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
+        guess = (found["encoding"] or "ascii").lower().replace("ascii", "utf-8")
+        self.facts["encoding"] = self._options.encoding or guess
+        text = io.TextIOWrapper(stream, self.facts["encoding"])
         start = text.read(grids.SAMPLE_CHARACTERS)
         text.seek(0)
         if not start.strip():
             raise InputError(f"{self.path.name} is empty.")
-        if documents.is_json(start):
+        if ".json" in map(str.lower, self.path.suffixes[-2:]) or documents.is_json(start):
             yield from documents.read(text, start, self._known, self.facts)
         else:
             yield from grids.delimited(text, start, self._known, self.facts)

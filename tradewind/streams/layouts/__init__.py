@@ -37,6 +37,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     date_order: Literal["dmy", "mdy"] | None = None  # where the file does not settle it
     fill_orders: bool = False  # an order's later rows leave its own fields empty
     variant_names: str | None = None  # a pattern that finds the product in a variant's title
+    by_user: bool = False
     exact: bool = False  # nothing is inferred: no guests, no stand-ins for a missing value
 
     def over(self, base: Layout) -> Layout:
@@ -87,7 +88,7 @@ def load_mapping(mapping: str | Path | Mapping[str, Any] | None) -> Layout | Non
         )
     if layout.extends not in (None, "sheet", *_IN_ORDER_OF_TRIAL):
         raise InputError(f"A mapping can extend: sheet, {', '.join(_IN_ORDER_OF_TRIAL)}.")
-    return layout
+    return replace(layout, by_user=True)
 
 
 def known_names(mapping: Layout | None) -> set[str]:
