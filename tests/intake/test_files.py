@@ -2,7 +2,7 @@ import csv
 import gzip
 import io
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -74,6 +74,8 @@ SAVED = {
     "words": lambda: sheet(
         header=["Order #", "SKU", "Product name", "Qty", "Date", "Price (£)", "customer_id"]
     ),
+    "unusual time name": lambda: sheet().replace("InvoiceDate", "when"),
+    "zone names": lambda: sheet(lambda t: f"{t - timedelta(hours=8):%F %R} PST"),
     "title": lambda: "sep=,\nSales, March\n\n" + sheet(),
     "empty rows": lambda: sheet().replace("\n", "\n\n,,,,,,\n  \n"),
     "two exports joined": lambda: sheet(rows=SALES[:2]) + sheet(rows=SALES[2:]),
@@ -193,7 +195,7 @@ def test_id_rounded_by_a_spreadsheet_is_rejected(read, save):
         ('[{"user": "u", "type": "view", "item": "a"}', "cut short"),
         ("colour,size\nred,4\n", "--mapping"),
         ("user,item\nu,a\n", "No column holds the type"),
-        ("customer,sku,dispatch date\nu,a,2024-01-01\n", 'time = "dispatch date"'),
+        ("customer,sku,paid,sent\nu,a,2024-01-01,2024-01-02\n", 'time = "paid"'),
         (bytes(range(256)), "UTF-8"),
     ],
     ids=range(11),

@@ -211,3 +211,10 @@ def test_mapping_names_columns_values_and_rows_to_skip(read, save):
 def test_faulty_mapping_is_explained(read, save, mapping, cause):
     with pytest.raises(InputError, match=cause):
         read(save("user,type,item\nu,view,a\n"), mapping=mapping)
+
+
+def test_standing_mapping_leaves_other_tables_alone(make_intake, save):
+    intake = make_intake(mapping={"columns": {"user": "who", "item": "what"}})
+    own = pl.DataFrame({"user": ["u"], "type": "view", "item": "a"})
+    sources = [own, save(SHOPIFY), save("who,what,type\nu,a,view\n", "mapped.csv")]
+    assert [intake.events(source).total for source in sources] == [1, 3, 1]

@@ -29,6 +29,11 @@ def test_fetch_keeps_arrival_order_across_layouts_and_lists_every_problem(intake
     assert [problem.position for problem in report.problems] == [2, *range(4, 184)]
 
 
+def test_array_of_mixed_layouts_keeps_its_order(intake):
+    frame, _ = intake.records(encoded(TRACK, [EVENT, TRACK, EVENT]))
+    assert frame["user"].to_list() == ["u2", "u1", "u2", "u1"]
+
+
 def test_broker_time_is_the_clock(intake):
     values = encoded(EVENT, EVENT | {"time": "2024-03-03T00:00:00Z"}, TRACK)
     frame, report = intake.records(values, [STAMP] * 3)

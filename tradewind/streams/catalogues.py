@@ -12,7 +12,7 @@ from tradewind.errors import InputError
 from tradewind.streams import cells, shopify_products
 from tradewind.streams.checks import ids
 from tradewind.streams.fields import ROUNDED_ID, as_id
-from tradewind.streams.identity import EMAIL, conceal_column
+from tradewind.streams.identity import EMAIL, conceal_column, without_names
 from tradewind.streams.layouts import Layout, built_in
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.rows import fold
@@ -68,6 +68,7 @@ def read_catalogue(
         return pl.DataFrame(schema={key: pl.String}), report
     if key == "item" and shopify_products.is_recognised(table):
         shopify_products.fold_variants(table)
+    is_export = key not in map(fold, table.frame.columns)
     own = _rename(table, key, usual)
     if dropped := [c.name for c in table.frame if c.name not in own and _is_personal(c, key)]:
         table.frame = table.frame.drop(dropped)
@@ -77,7 +78,8 @@ def read_catalogue(
     columns = {name: _checked(table, name, name in own, verdicts) for name in table.frame.columns}
     verdicts.reject(columns[key].is_null(), f"{key} is missing")
     if key == "user":
-        columns[key] = conceal_column(columns[key], secret)
+        users = without_names(columns[key], secret) if is_export else columns[key]
+        columns[key] = conceal_column(users, secret)
     count_problems(report, verdicts.report(table.positions))
     rows = verdicts.sound(pl.DataFrame({name: columns[name] for name in [*own, *columns]}))
     rows = rows.select(c.name for c in rows if c.name in own or c.count())

@@ -88,6 +88,8 @@ def texts(column: pl.Series) -> pl.Series:
         text = whole.zip_with((column == column.floor()).fill_null(False), column.cast(pl.String))
         # A larger float has lost digits, so that two ids may have become one.
         return text.set(~exact.fill_null(True), UNUSABLE)
+    if dtype.is_decimal():
+        return column.cast(pl.String).str.replace(r"\.0*$", "")
     if dtype == pl.Object:
         return text_column(column.to_list())
     if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):

@@ -36,6 +36,7 @@ Columns = dict[str, pl.Series]
 class Checks:
     types: Collection[str]
     secret: bytes
+    conceals: bool = True
 
     def apply(
         self,
@@ -59,8 +60,9 @@ class Checks:
             event["anonymous"] = cells.flags(given["anonymous"], "anonymous", verdicts)
 
         sent, event["arrived_as"] = event["user"], _NULLS["user"].new_from_index(0, rows)
-        event["user"] = conceal_column(sent, self.secret)
-        event["into"] = conceal_column(event["into"], self.secret)
+        if self.conceals:
+            event["user"] = conceal_column(sent, self.secret)
+            event["into"] = conceal_column(event["into"], self.secret)
         if event["user"] is not sent:
             event["arrived_as"] = sent.zip_with(sent.ne_missing(event["user"]), event["arrived_as"])
         return event

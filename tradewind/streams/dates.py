@@ -6,7 +6,7 @@ import polars as pl
 
 _CLOCK = (
     r"(?:t|\bat )?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
-    r"\s*(?<half>[ap])?(?:\.?m\b\.?)?\s*(?:(?:gmt|utc)?(?<offset>[+-]\d\d?(?::?\d\d)?)\b|"
+    r"\s*(?:(?<half>[ap])\.?m\b\.?)?\s*(?:(?:gmt|utc)?(?<offset>[+-]\d\d?(?::?\d\d)?)\b|"
     r"(?<zone>[a-z]{1,4})\b)?"
 )
 _NOISE = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|\(.*\)$"

@@ -37,7 +37,8 @@ def pick(rows: Rows, layout: Layout) -> Picked:
     fields: dict[str, pl.Series] = {}
     sources = {}
     for field, names in layout.columns.items():
-        found = [column for name in names if (column := finder.find(name)) is not None]
+        looked_up = (finder.find(name, flags=field == "anonymous") for name in names)
+        found = [column for column in looked_up if column is not None]
         # A table's second price column is another price; a message's is another spelling.
         is_table = isinstance(rows.content, pl.DataFrame) and not layout.each
         if field != "time" and (layout.exact or (is_table and field not in _IDS)):
@@ -54,7 +55,7 @@ def pick(rows: Rows, layout: Layout) -> Picked:
             fields[field] = _first_filled(tidy)
     skip = [pl.Series([None], dtype=pl.String).new_from_index(0, len(finder.lines))]
     for name, marks in layout.skip.items():
-        if (column := finder.find(name)) is not None:
+        if (column := finder.find(name, flags=True)) is not None:
             skip.append(_skip_reason(cells.texts(column), name, marks))
     extra = {"position": finder.positions, "line": finder.lines, "skip": _first_filled(skip)}
     return Picked(pl.DataFrame(fields | extra), sources)
@@ -124,9 +125,8 @@ class _Finder:
 
     def __init__(self, rows: Rows, layout: Layout) -> None:
         content = rows.content
-        if isinstance(content, pl.DataFrame) and (
-            layout.each or any(dtype in (pl.Struct, pl.Object) for dtype in content.dtypes)
-        ):
+        is_nested = any("." in name for names in layout.columns.values() for name in names)
+        if isinstance(content, pl.DataFrame) and (layout.each or is_nested):
             content = content.to_dicts()  # type: ignore[assignment]
         self.positions = rows.positions
         self.lines = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(rows.positions))
@@ -152,11 +152,11 @@ class _Finder:
             groups = list(map(_listed, self._rows.values(each) or []))
         return groups or [[] for _ in self.positions]
 
-    def find(self, name: str) -> pl.Series | None:
+    def find(self, name: str, flags: bool) -> pl.Series | None:
         if name.startswith(EACH):
-            column = self._each.column(name.removeprefix(EACH))
+            column = self._each.column(name.removeprefix(EACH), flags)
             return None if column is None else column.alias(name)
-        column = self._rows.column(name)
+        column = self._rows.column(name, flags)
         return column if column is None or self._parents is None else column.gather(self._parents)
 
 
@@ -180,13 +180,13 @@ class _Level:
             self.keys.setdefault(fold(name), []).append(name)
         self._below: dict[str, _Level] = {}
 
-    def column(self, path: str) -> pl.Series | None:
+    def column(self, path: str, flags: bool) -> pl.Series | None:
         spellings = self.keys.get(fold(path), [path])
         name = path if path in spellings else spellings[0]
         if self._frame is not None:
             return self._frame.get_column(name, default=None)
         values = self.values(path)
-        return None if values is None else cells.text_column(values).alias(name)
+        return None if values is None else cells.text_column(values, flags=flags).alias(name)
 
     def values(self, path: str) -> list[Any] | None:
         if spellings := self.keys.get(fold(path)):

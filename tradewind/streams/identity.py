@@ -7,9 +7,10 @@ import re
 
 import polars as pl
 
-from tradewind.streams.cells import as_text
+from tradewind.streams.cells import as_text, blank
 
 EMAIL = r"^\s*[^@\s]+@[^@\s]+\.[^@\s]+\s*$"
+_FULL_NAME = r"^\p{L}[\p{L}.'-]*(?:,? \p{L}[\p{L}.'-]*)+$"
 _is_email = re.compile(EMAIL).match
 
 
@@ -39,3 +40,9 @@ def conceal_column(users: pl.Series, secret: bytes) -> pl.Series:
         return users
     addresses = users.filter(marked).unique().to_list()
     return users.replace(addresses, [conceal(address, secret) for address in addresses])
+
+
+def without_names(users: pl.Series, secret: bytes) -> pl.Series:
+    """Replace the ids that are people's full names."""
+    named = users.str.contains(_FULL_NAME)
+    return pseudonyms(blank(users, ~named), secret).fill_null(users) if named.any() else users

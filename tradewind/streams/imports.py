@@ -19,11 +19,18 @@ from tradewind.streams.layouts import ITEM_DETAILS, Layout
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.ordering import TimeSorter, content_hashes, number_repeats
 from tradewind.streams.rows import Rows, fold
-from tradewind.streams.schema import EVENT_SCHEMA, IngestReport
+from tradewind.streams.schema import EVENT_SCHEMA, FORGET, IngestReport
 from tradewind.streams.spelling import Spelling
 from tradewind.streams.translation import Translator, whole_orders
 from tradewind.streams.verdicts import Verdicts, count_problems
 
+_DATE = (
+    r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|\p{L}{3,9})[-/. ](?:19|20)?\d\d)(?:$|[ T])"
+)
+_EPOCH = r"^1\d{9}(?:\d{3}){0,3}$"
+_NOT_THE_EVENTS_TIME = (
+    "birth|dob|signup|join|regist|since|expir|release|updated|modified|zone|lifetime"
+)
 _MAPPING_ADVICE = "Name it in a --mapping file, under [columns]"
 
 
@@ -42,6 +49,7 @@ class Importer:
     options: ReadOptions
     mapping: Layout | None
     now: int
+    is_standing: bool  # the mapping is a setting, and may be meant for other sources
 
     def read(self, source: Iterable[Rows], facts: dict[str, Any], fingerprints: bool) -> Import:
         """`source` is read again if a date or a number needs the rest of it to be understood."""
@@ -99,6 +107,8 @@ class Importer:
 
     def _understand(self, rows: Rows, notes: list[str]) -> tuple[Layout, dict[str, list[str]]]:
         names = set(map(fold, rows.names))
+        if self.is_standing and self.mapping and not layouts.applies(self.mapping, names):
+            self.mapping = None
         layout = layouts.for_table(names, self.mapping)
         picked = pick(rows, layout)
         sources = picked.sources
@@ -117,7 +127,8 @@ class Importer:
             del sources["type"]
         # Any batch of messages may lack a field that the next one has.
         given = {*sources, *layout.values, *(layout.columns if layout.each else ())}
-        if not given & {"item", "brand", "into"}:
+        erases = "type" in sources and (picked.frame["type"] == FORGET).any()
+        if not (erases or given & {"item", "brand", "into"}):
             raise InputError(f'No column holds the item. {_MAPPING_ADVICE}: item = "...". {shown}')
         if not given & {"user", "visitor", "person", "order"}:
             raise InputError(f'No column holds the user. {_MAPPING_ADVICE}: user = "...". {shown}')
@@ -130,13 +141,13 @@ class Importer:
             layout = replace(layout, values=layout.values | {"type": "purchase"})
             notes.append("There is no type column, so rows are purchases, or returns if negative.")
         if "time" not in given:
-            dated = [name for name in rows.names if re.search("date|time|^day$|_at$", name.lower())]
-            if dated and not (self.mapping and "time" in self.mapping.columns):
-                raise InputError(
-                    f'No column is known to hold the time. {_MAPPING_ADVICE}: time = "{dated[0]}", '
-                    "or time = [] to date every event now."
-                )
-            notes.append("There is no time column, so every event is dated now.")
+            is_off = self.mapping is not None and "time" in self.mapping.columns
+            if not is_off and (name := _time_column(rows, _unused(rows.names, sources, layout))):
+                layout = replace(layout, columns=layout.columns | {"time": [name]})
+                sources["time"] = [name]
+                notes.append(f"The time is taken from {name}, the only column of dates.")
+            else:
+                notes.append("There is no time column, so every event is dated now.")
         if not given & {"user", "visitor", "person"}:
             notes.append("There is no customer column, so every order is a guest's.")
         return layout, sources
@@ -148,6 +159,26 @@ class Importer:
             return False
         meant = set(map(fold, [*self.checks.types, *layout.types]))
         return not meant.intersection(map(fold, picked.frame["type"].drop_nulls().unique()))
+
+
+def _time_column(rows: Rows, unused: list[str]) -> str | None:
+    """The one column of dates under a name that is not a usual one. In doubt, the user is asked."""
+    sample = Rows(rows.content[:200], rows.positions[:200]).frame()
+    names = [n for n in unused if n in sample and not re.search(_NOT_THE_EVENTS_TIME, fold(n))]
+    named = [name for name in names if re.search("date|time|^day$|_at$", name.lower())]
+    dated = []
+    for name in names:
+        text = cells.texts(sample[name]).drop_nulls()
+        shape = f"{_DATE}|{_EPOCH}" if name in named else _DATE
+        dated += [name] * (text.str.contains(shape).sum() > 0.8 * len(text))
+    if len(dated) == 1:
+        return dated[0]
+    if dated or named:
+        raise InputError(
+            f"No column is known to hold the time. {_MAPPING_ADVICE}: "
+            f'time = "{(dated or named)[0]}", or time = [] to date every event now.'
+        )
+    return None
 
 
 def _shown(names: list[str]) -> str:

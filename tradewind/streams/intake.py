@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -16,7 +18,6 @@ from tradewind.streams.checks import Checks
 from tradewind.streams.files import File
 from tradewind.streams.identity import conceal
 from tradewind.streams.imports import Import, Importer
-from tradewind.streams.layouts import Layout
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.records import RecordReader
 from tradewind.streams.rows import fold
@@ -43,21 +44,29 @@ class Intake:
         """The stored form of a user id."""
         return conceal(user, self._checks.secret)
 
+    def keeping_addresses(self) -> Intake:
+        """One that leaves e-mail ids as they came, for a caller that must echo them."""
+        other = copy(self)
+        other._checks = replace(self._checks, conceals=False)
+        return other
+
     def events(self, source: Any, options: ReadOptions | None = None) -> Import:
         """Check the events of a path, a frame, a dict, dicts or JSON bytes."""
-        options, mapping = self._settled(options)
-        importer = Importer(self._checks, options, mapping, time.time_ns() // 1000)
+        given = layouts.load_mapping(options.mapping) if options else None
+        options, mapping = options or self._options, given or self._mapping
+        now = time.time_ns() // 1000
+        importer = Importer(self._checks, options, mapping, now, is_standing=given is None)
         if isinstance(source, str | PathLike):
             file = File(Path(source), options, layouts.known_names(mapping))
             return importer.read(file, file.facts, fingerprints=True)
         if isinstance(source, Iterator):
-            return RecordReader(self._checks, options, mapping).stream(source, importer.now)
+            return RecordReader(self._checks, options, mapping).stream(source, now)
         rows = in_memory(source)
         if isinstance(rows.content, pl.DataFrame) and len(rows.positions):
-            spelt = options.mapping or options.date_order or options.decimal
+            spelt = mapping or options.date_order or options.decimal
             if spelt or not _is_own(rows.names):
                 return importer.read([rows], {}, fingerprints=False)
-        return RecordReader(self._checks, options, mapping).whole(rows, importer.now)
+        return RecordReader(self._checks, options, mapping).whole(rows, now)
 
     def records(
         self, values: Sequence[bytes | None], timestamps: Sequence[int | None] | None = None
@@ -71,7 +80,7 @@ class Intake:
         if timestamps is not None:
             stamps = pl.Series(values=timestamps, dtype=pl.Int64) * 1000
             now = pl.select(pl.when(stamps > 0).then(stamps).otherwise(now)).to_series()
-        reader = RecordReader(self._checks, self._options, self._mapping, limit=None)
+        reader = RecordReader(self._checks, self._options, self._mapping, is_fetch=True)
         parts, others = [], range(len(values))
         if self._mapping is None:
             columns, positions, others = messages.split_fetch(values)  # type: ignore[assignment]
@@ -86,11 +95,6 @@ class Intake:
         """A catalogue with one row a key, and only the columns that the source had."""
         mapping = layouts.load_mapping(options.mapping) if options else None
         return read_catalogue(source, key, options or self._options, mapping, self._checks.secret)
-
-    def _settled(self, options: ReadOptions | None) -> tuple[ReadOptions, Layout | None]:
-        if options is None or options.mapping is None:
-            return options or self._options, self._mapping
-        return options, layouts.load_mapping(options.mapping)
 
 
 def _is_own(names: list[str]) -> bool:

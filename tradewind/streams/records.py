@@ -32,9 +32,11 @@ class RecordReader:
         checks: Checks,
         options: ReadOptions,
         mapping: Layout | None,
-        limit: int | None = MAX_PROBLEMS,
+        is_fetch: bool = False,
     ) -> None:
-        self._checks, self._options, self._mapping, self._limit = checks, options, mapping, limit
+        self._checks, self._options, self._mapping = checks, options, mapping
+        self._is_fetch = is_fetch
+        self._limit = None if is_fetch else MAX_PROBLEMS
         self.report = IngestReport()
         self._items = ItemDetails()
 
@@ -61,23 +63,25 @@ class RecordReader:
         if isinstance(rows.content, pl.DataFrame):
             given = {column.name: column for column in rows.content.get_columns()}
             return [self.checked(given, rows.positions, Verdicts(len(rows.positions)), now)]
+        if self._mapping is None and all("user" in message for message in rows.content):
+            event = messages.event_columns(rows.content)
+            return [self.checked(event, rows.positions, Verdicts(len(rows.positions)), now)]
         parts = []
-        for layout, group in self._by_layout(rows.content, rows.positions):
+        for layout, places in self._by_layout(rows.content):
+            objects = [rows.content[at] for at in places]
             if layout is None:
-                event = messages.event_columns(group.content) | {"position": group.positions}  # type: ignore[arg-type]
-                verdicts = Verdicts(len(group.positions))
+                event = messages.event_columns(objects) | {"position": places}
+                verdicts = Verdicts(len(places))
             else:
                 spelling = Spelling(self._options, {})
                 translator = Translator(layout, self._checks.types, self._checks.secret, spelling)
-                event, verdicts = translator.translate(pick(group, layout).frame)
-            parts.append(self.checked(event, event["position"], verdicts, now, layout is not None))
-        return parts
+                event, verdicts = translator.translate(pick(Rows(objects, places), layout).frame)
+            positions = rows.positions.gather(event["position"])
+            part = self.checked(event, positions, verdicts, now, layout is not None)
+            parts.append(part.hstack(verdicts.sound(event["position"].to_frame("place"))))
+        return [pl.concat(parts).sort("place", maintain_order=True).drop("place")] if parts else []
 
-    def _by_layout(
-        self, objects: list[Mapping[str, Any]], positions: pl.Series
-    ) -> list[tuple[Layout | None, Rows]]:
-        if self._mapping is None and all("user" in message for message in objects):
-            return [(None, Rows(objects, positions))]
+    def _by_layout(self, objects: list[Mapping[str, Any]]) -> list[tuple[Layout | None, pl.Series]]:
         found: list[Layout | None] = []
         places: dict[tuple[str, ...], int] = {}
         for keys in dict.fromkeys(shapes := list(map(tuple, objects))):
@@ -87,10 +91,7 @@ class RecordReader:
         members: list[list[int]] = [[] for _ in found]
         for at, keys in enumerate(shapes):
             members[places[keys]].append(at)
-        return [
-            (layout, Rows([objects[at] for at in group], positions.gather(group)))
-            for layout, group in zip(found, members, strict=True)
-        ]
+        return list(zip(found, map(pl.Series, members), strict=True))
 
     def checked(
         self,
@@ -103,7 +104,7 @@ class RecordReader:
         now = now.gather(positions) if isinstance(now, pl.Series) else now
         columns = self._checks.apply(event, verdicts, now, self._options.timezone)
         count_problems(self.report, verdicts.report(positions, self._limit), self._limit)
-        if has_details:
+        if has_details and not self._is_fetch:
             self._items.add(event | columns, verdicts)
         return verdicts.sound(cells.frame(columns | {"record": positions}))
 

@@ -10,7 +10,7 @@ import polars as pl
 from tradewind.streams import cells
 from tradewind.streams.checks import Columns, quotable
 from tradewind.streams.fields import NUMBER_FIELDS, ROUNDED_ID
-from tradewind.streams.identity import pseudonyms
+from tradewind.streams.identity import pseudonyms, without_names
 from tradewind.streams.layouts import Layout
 from tradewind.streams.ordering import CHUNK_ROWS, hashes
 from tradewind.streams.rows import fold
@@ -21,7 +21,6 @@ from tradewind.streams.verdicts import Verdicts
 
 SKIP, LOGIN = "skip", "login"
 _ORDER_FIELDS = ("user", "person", "time", "region", "skip")
-_FULL_NAME = r"^\p{L}[\p{L}.'-]*(?:,? \p{L}[\p{L}.'-]*)+$"
 _ALWAYS_THERE = ("user", "type", "item", "brand", "order", "visitor")
 
 
@@ -147,10 +146,8 @@ class Translator:
             if name in event:
                 reason = f"{name} was rounded by a spreadsheet (as 1.23E+12): export it as text"
                 verdicts.reject(event[name].str.contains(ROUNDED_ID), reason)
-        named = event["user"].str.contains(_FULL_NAME)
-        if named.any():
-            hidden = pseudonyms(cells.blank(event["user"], ~named), self._secret)
-            event["user"] = hidden.fill_null(event["user"])
+        if self._layout.columns.get("person"):  # a sheet's Customer column may hold names
+            event["user"] = without_names(event["user"], self._secret)
         if "person" in event:
             event["user"] = event["user"].fill_null(pseudonyms(event["person"], self._secret))
         frame = pl.DataFrame(event)

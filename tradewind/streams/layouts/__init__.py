@@ -103,6 +103,13 @@ def has(names: Collection[str], source: str) -> bool:
     return source.startswith(EACH) or bool({fold(source), fold(source.split(".")[0])} & {*names})
 
 
+def applies(mapping: Layout, names: Collection[str]) -> bool:
+    """Whether a table has the columns in which a mapping finds the main fields."""
+    wanted = [mapping.columns.get(field) for field in ("user", "item", "type", "time")]
+    wanted.append([mapping.each] if mapping.each and "*" not in mapping.each else None)
+    return all(any(has(names, source) for source in sources) for sources in wanted if sources)
+
+
 def for_table(columns: Collection[str], mapping: Layout | None) -> Layout:
     names = set(map(fold, columns))
     recognised = (
