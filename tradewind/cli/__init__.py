@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import logging
 import sys
+import warnings
 
 import typer
 
-from tradewind.cli import alerts, demo, imports, queries, segment, serving, upkeep
+from tradewind.cli import alerts, demo, imports, kafka, queries, segment, serving, upkeep
 from tradewind.errors import TradewindError
 
 app = typer.Typer(
@@ -23,6 +24,9 @@ for command in (
     imports.catalogue,
     serving.serve,
     serving.key,
+    kafka.send,
+    kafka.check,
+    kafka.broker,
     queries.recommend,
     queries.similar,
     queries.together,
@@ -47,6 +51,7 @@ def main() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.getLogger("tradewind").addHandler(handler)
+    warnings.simplefilter("ignore", FutureWarning, append=True)  # meant for libraries' authors
     try:
         app(prog_name="tradewind")
     except TradewindError as error:

@@ -98,18 +98,17 @@ class Local:
 class Remote:
     def __init__(self, address: Address) -> None:
         self._address = address
-        deadline = time.monotonic() + START_WAIT
-        with ExitStack() as waiting:
-            bar = None
-            while True:
-                try:
-                    self._send("GET /readyz")
-                    return
-                except UnavailableError as error:
-                    if time.monotonic() > deadline:
-                        raise
-                    bar = bar or waiting.enter_context(output.progress(str(error)))
-                    time.sleep(0.25)
+        deadline, told = time.monotonic() + START_WAIT, None
+        while True:
+            try:
+                self._send("GET /readyz")
+                return
+            except UnavailableError as error:
+                if time.monotonic() > deadline:
+                    raise
+                if str(error) != told:
+                    output.complain(f"Waiting for the server. {(told := str(error))}")
+                time.sleep(0.25)
 
     def call(
         self,

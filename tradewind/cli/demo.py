@@ -18,12 +18,13 @@ from tradewind.cli.client import Local
 from tradewind.cli.flags import Host, Json, Port
 from tradewind.cli.queries import print_list, print_neighbours
 from tradewind.errors import InputError
+from tradewind.market.results import NOTICES
 
 if TYPE_CHECKING:
     from tradewind.demo import Scene
     from tradewind.settings import Settings
 
-TIMED_REPLIES = 200
+TIMED_REPLIES, ALERTS_SHOWN = 200, 6
 
 
 def demo(
@@ -133,7 +134,10 @@ def _print_results(results: dict[str, Any]) -> None:
         for sentence in results["planted"]:
             output.say(sentence)
     output.heading("What the monitor found")
-    print_alerts(results)
+    moves = [alert for alert in results["alerts"] if alert["kind"] not in NOTICES]
+    print_alerts({"alerts": moves[-ALERTS_SHOWN:]})
+    if more := len(results["alerts"]) - len(moves[-ALERTS_SHOWN:]):
+        output.say(f"There are {more} more, counting notices, at /v1/alerts.")
     status, rate = results["status"], results["events_per_second"]
     output.heading("On this machine")
     pace = f"at {rate:,} a second, stored and learned from" if rate else "kept from an earlier run"

@@ -51,8 +51,13 @@ def catalogue(
 def _import(
     kind: str, files: list[Path], reading: Flags, dry_run: bool, data: Path | None, as_json: bool
 ) -> None:
+    print_reports((_preview if dry_run else _store)(kind, files, reading, data), as_json)
+
+
+def print_reports(coming: Iterator[Report], as_json: bool) -> None:
+    """Exits with an error if a file had nothing usable."""
     reports = []
-    for report in (_preview if dry_run else _store)(kind, files, reading, data):
+    for report in coming:
         reports.append(report)
         if not as_json:
             _print_report(report)

@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -42,7 +43,7 @@ logger = logging.getLogger("tradewind")
 def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
     """Run until SIGTERM or Ctrl-C. Call from the main thread; `on_ready` is given the URL."""
     with suppress(KeyboardInterrupt), ExitStack() as running:
-        stopping = _stop_on_signals()
+        signals = _stop_on_signals()
         listener = running.enter_context(_listen(settings.host, settings.port))
         settings = settings.model_copy(update={"port": listener.getsockname()[1]})
         api, address = Api(settings), Address(_url(settings), secrets.token_hex(24))
@@ -64,7 +65,8 @@ def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
         sys.setswitchinterval(0.0002)
         api.attach(service)
         on_ready(address.url)
-        stopping.wait()
+        while not signals:
+            time.sleep(1)
 
 
 def _open(settings: Settings, opened: ExitStack) -> Service:
@@ -83,18 +85,18 @@ def _deliver(courier: delivery.Courier, service: Service) -> None:
     courier.step(service.alerts())
 
 
-def _stop_on_signals() -> threading.Event:
-    """The event is for an interrupt that a compiler's callback swallows during the start."""
-    stopping = threading.Event()
+def _stop_on_signals() -> list[int]:
+    """The list tells of an interrupt that a compiler's callback swallowed during the start."""
+    received: list[int] = []
 
-    def stop(*_: object) -> None:
-        if not stopping.is_set():
-            stopping.set()
+    def stop(number: int, _: object) -> None:
+        if not received:
+            received.append(number)
             raise KeyboardInterrupt
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    return stopping
+    return received
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 from tradewind.engine import Engine
-from tradewind.errors import InputError
 from tradewind.settings import Settings
 from tradewind.simulate import simulate
 
@@ -29,8 +27,8 @@ def warm_up(settings: Settings, engine: Engine | None = None) -> None:
         scratch.ingest_together([event, event])
         scratch.merge_users("v", into="u1")
         _query(scratch)
-        with suppress(InputError):
-            scratch.segments()
+        scratch.market.map()
+        scratch.segments()
         scratch.forget("u1")
     if engine:
         _query(engine)
