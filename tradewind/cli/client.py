@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from threading import Thread
-from typing import TYPE_CHECKING, Any, Protocol
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Any
 
 from tradewind.cli import output
 from tradewind.errors import InputError, TradewindError, UnavailableError
@@ -20,22 +19,11 @@ if TYPE_CHECKING:
 
 START_WAIT = 300  # seconds for a server to become ready; its first start compiles kernels
 
-OnProgress = Callable[[int, int], None]
-
-
-class Client(Protocol):
-    def call(
-        self,
-        request: str,
-        params: dict[str, Any] | None = None,
-        file: Path | None = None,
-        on_progress: OnProgress | None = None,
-    ) -> Any:
-        """The reply to a request such as "GET /v1/status", as plain data."""
+Params = dict[str, Any] | None
 
 
 @contextmanager
-def connect(data: Path | None, create: bool = False) -> Iterator[Client]:
+def connect(data: Path | None, create: bool = False) -> Iterator[Local | Remote]:
     from tradewind.web.announcement import Announcement
 
     settings = settings_for(data, create)
@@ -48,7 +36,8 @@ def connect(data: Path | None, create: bool = False) -> Iterator[Client]:
             yield local
 
 
-def ask(data: Path | None, request: str, params: dict[str, Any] | None = None) -> Any:
+def ask(data: Path | None, request: str, params: Params = None) -> Any:
+    """The reply to a request such as "GET /v1/status", as plain data."""
     with connect(data) as client:
         return client.call(request, params)
 
@@ -77,19 +66,18 @@ class Local:
     def close(self) -> None:
         self.api.engine.close()
 
-    def call(
-        self,
-        request: str,
-        params: dict[str, Any] | None = None,
-        file: Path | None = None,
-        on_progress: OnProgress | None = None,
-    ) -> Any:
+    @contextmanager
+    def progress(self, label: str) -> Iterator[None]:
+        with output.progress(label) as self.api.on_progress:
+            yield
+
+    def call(self, request: str, params: Params = None, file: Path | None = None) -> Any:
         import msgspec
 
         from tradewind.web.routes import ROUTES
 
         method, path = request.split()
-        route, self.api.on_progress = ROUTES[method, path], on_progress
+        route = ROUTES[method, path]
         parsed = route.params and route.parse((), json.dumps(params or {}).encode())
         result = route.handler(self.api, *route.arguments(parsed, file))
         return msgspec.json.decode(msgspec.json.encode(result))
@@ -101,7 +89,7 @@ class Remote:
         deadline, told = time.monotonic() + START_WAIT, None
         while True:
             try:
-                self._send("GET /readyz")
+                self.call("GET /readyz")
                 return
             except UnavailableError as error:
                 if time.monotonic() > deadline:
@@ -110,33 +98,24 @@ class Remote:
                     output.complain(f"Waiting for the server. {(told := str(error))}")
                 time.sleep(0.25)
 
-    def call(
-        self,
-        request: str,
-        params: dict[str, Any] | None = None,
-        file: Path | None = None,
-        on_progress: OnProgress | None = None,
-    ) -> Any:
-        if on_progress is None:
-            return self._send(request, params, file)
-        reply: Future[Any] = Future()
+    @contextmanager
+    def progress(self, label: str) -> Iterator[None]:
+        earlier, finished = self.call("GET /v1/progress"), Event()
 
-        def send() -> None:
+        def follow() -> None:
+            with suppress(TradewindError):  # the command's own request will tell of it
+                while not finished.wait(0.5):
+                    if (now := self.call("GET /v1/progress")) != earlier:
+                        advance(now["done"], now["total"])
+
+        with output.progress(label) as advance:
+            Thread(target=follow, daemon=True).start()
             try:
-                reply.set_result(self._send(request, params, file))
-            except Exception as error:
-                reply.set_exception(error)
+                yield
+            finally:
+                finished.set()
 
-        before = self._send("GET /v1/progress")
-        Thread(target=send, daemon=True).start()  # a pool's thread would outlast Ctrl-C
-        while not wait([reply], timeout=0.5).done:
-            if (now := self._send("GET /v1/progress")) != before:
-                on_progress(now["done"], now["total"])
-        return reply.result()
-
-    def _send(
-        self, request: str, params: dict[str, Any] | None = None, file: Path | None = None
-    ) -> Any:
+    def call(self, request: str, params: Params = None, file: Path | None = None) -> Any:
         import requests
 
         method, path = request.split()

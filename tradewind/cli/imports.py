@@ -73,10 +73,8 @@ def _store(kind: str, files: list[Path], reading: Flags, data: Path | None) -> I
     params = reading | {"kind": kind, "mapping": _mapping_text(reading["mapping"])}
     with connect(data, create=True) as client:
         for file in files:
-            with output.progress(f"Importing {file.name}") as advance:
-                report = client.call(
-                    "POST /v1/imports", params | {"name": file.name}, file, advance
-                )
+            with client.progress(f"Importing {file.name}"):
+                report = client.call("POST /v1/imports", params | {"name": file.name}, file)
             yield {"file": str(file)} | report
         if isinstance(client, Local):
             _deliver_alerts(client)
@@ -146,7 +144,7 @@ def _print_report(report: Report) -> None:
             output.say(f"  {name.replace('_', ' ')}: {shown}")
     if rows := report.get("rows"):
         output.table(list(rows[0]), (list(row.values()) for row in rows))
-    if reasons := Counter(report["reasons"]).most_common():
+    if reasons := Counter[str](report["reasons"]).most_common():
         rows = ([f"{n:,}", reason, _rows_with(reason, n, report)] for reason, n in reasons)
         output.table(["Left out>", "Reason", "Rows"], rows)
     for note in report["notes"]:

@@ -32,8 +32,8 @@ def forget(user: str, data: Data = None, as_json: Json = False) -> None:
 
 def rebuild(data: Data = None, as_json: Json = False) -> None:
     """Replay the log in time order."""
-    with connect(data) as client, output.progress("Rebuilding") as advance:
-        reply = client.call("POST /v1/rebuild", on_progress=advance)
+    with connect(data) as client, client.progress("Rebuilding"):
+        reply = client.call("POST /v1/rebuild")
     output.show(reply, as_json, print_status)
 
 
