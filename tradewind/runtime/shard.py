@@ -39,9 +39,10 @@ class Keyed(NamedTuple):
     @classmethod
     def of(cls, frame: pl.DataFrame) -> Keyed:
         prints = frame.get_column("fingerprint", default=None)
+        keys = frame.get_column("key", default=None)  # a forwarder has hashed the users already
         return cls(
             frame,
-            user_keys(frame.get_column("user").to_list()),
+            user_keys(frame["user"].to_list()) if keys is None else keys.to_numpy(writable=True),
             _hashes(frame.get_column("id")),
             np.zeros(len(frame), np.uint64) if prints is None else prints.fill_null(0).to_numpy(),
         )

@@ -10,7 +10,7 @@ import polars as pl
 from tradewind import limits
 from tradewind.errors import InputError
 from tradewind.streams import cells, shopify_products
-from tradewind.streams.checks import ids
+from tradewind.streams.checks import Checks, ids
 from tradewind.streams.fields import ROUNDED_ID, as_id
 from tradewind.streams.identity import EMAIL, conceal_column, without_names
 from tradewind.streams.layouts import Layout, built_in
@@ -56,7 +56,7 @@ def _usual_names(key: str) -> dict[str, list[str]]:
 
 
 def read_catalogue(
-    source: Any, key: str, options: ReadOptions, mapping: Layout | None, secret: bytes
+    source: Any, key: str, options: ReadOptions, mapping: Layout | None, checks: Checks
 ) -> tuple[pl.DataFrame, IngestReport]:
     usual = _usual_names(key)
     usual |= {f: names for f, names in (mapping.columns if mapping else {}).items() if f in usual}
@@ -78,8 +78,8 @@ def read_catalogue(
     columns = {name: _checked(table, name, name in own, verdicts) for name in table.frame.columns}
     verdicts.reject(columns[key].is_null(), f"{key} is missing")
     if key == "user":
-        users = without_names(columns[key], secret) if is_export else columns[key]
-        columns[key] = conceal_column(users, secret)
+        users = without_names(columns[key], checks.secret) if is_export else columns[key]
+        columns[key] = conceal_column(users, checks.secret) if checks.conceals else users
     count_problems(report, verdicts.report(table.positions))
     rows = verdicts.sound(pl.DataFrame({name: columns[name] for name in [*own, *columns]}))
     rows = rows.select(c.name for c in rows if c.name in own or c.count())

@@ -94,7 +94,7 @@ class Intake:
     ) -> tuple[pl.DataFrame, IngestReport]:
         """A catalogue with one row a key, and only the columns that the source had."""
         mapping = layouts.load_mapping(options.mapping) if options else None
-        return read_catalogue(source, key, options or self._options, mapping, self._checks.secret)
+        return read_catalogue(source, key, options or self._options, mapping, self._checks)
 
 
 def _is_own(names: list[str]) -> bool:

@@ -1,0 +1,217 @@
+"""Reads this worker's input partitions, and sends each event to its user's shard.
+
+A backlog is forwarded in step with all other partitions, a day of event time at once. So shards
+and the learner see it in nearly the order in which it happened, and memory stays flat.
+"""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Collection, Sequence
+from operator import attrgetter
+
+import msgspec
+import numpy as np
+import polars as pl
+from aiokafka import ConsumerRecord, TopicPartition
+
+from tradewind.cluster import bundles
+from tradewind.cluster.inlet import EPOCH, Inlet
+from tradewind.cluster.journal import Journal
+from tradewind.cluster.ledger import ITEMS, PROGRESS, UNKNOWN_TIME, Round, Source
+from tradewind.cluster.site import Site, source_name
+from tradewind.cluster.tables import read_changes
+from tradewind.graph.batch import DAY, HOUR
+from tradewind.store.state import State
+from tradewind.streams.columns import to_plain
+from tradewind.streams.kafka.fetching import Fetch, Fetches
+from tradewind.streams.schema import Problem
+
+WINDOW = DAY  # of event time, that a partition may be ahead of the slowest
+LIVE = HOUR  # an event this recent waits for no backlog
+SMALLEST_ROUND = 500  # events; a sparse log takes more than a window at once
+LARGEST_ROUND = 60_000
+MOST_UNAPPLIED = 150_000  # events in the shard topic, over all workers
+REFILL_BELOW = 2_000  # waiting rows of one partition
+
+logger = logging.getLogger("tradewind")
+
+
+class Forwarder:
+    def __init__(self, site: Site, journal: Journal) -> None:
+        self._site, self._journal, self._ledger = site, journal, journal.ledger
+        self.inlets: dict[TopicPartition, Inlet] = {}
+        self._acts: list[pl.DataFrame] = []
+        self._entries: list[State] = []
+
+    def assign(self, partitions: Collection[TopicPartition]) -> None:
+        """Go on from the journal's position, for a new partition or one that another has passed."""
+        inlets = {}
+        for partition in sorted(partitions):
+            known, held = self._ledger.source(source_name(*partition)), self.inlets.get(partition)
+            current = held and held.position >= known.position
+            inlets[partition] = held if held and current else Inlet(partition, known)
+        self.inlets = inlets
+
+    def wanted(self) -> dict[TopicPartition, int]:
+        return {tp: i.offset for tp, i in self.inlets.items() if len(i.due) < REFILL_BELOW}
+
+    @property
+    def behind(self) -> bool:
+        return any(len(inlet.due) or inlet.unread for inlet in self.inlets.values())
+
+    @property
+    def can_forward(self) -> bool:
+        waiting = [inlet.due[0] for inlet in self.inlets.values() if len(inlet.due)]
+        return bool(waiting) and bool(self._is_due(min(waiting)) or self._is_due(max(waiting)))
+
+    def take(self, fetches: Fetches) -> None:
+        events: list[tuple[Inlet, list[ConsumerRecord]]] = []
+        rejected: list[tuple[TopicPartition, int, str]] = []
+        for partition in self.inlets.keys() & fetches.keys():
+            inlet, fetch = self.inlets[partition], fetches[partition]
+            self._report_gap(inlet, fetch)
+            inlet.advance(fetch)
+            if fetch.records and partition.topic == self._site.topics.events:
+                events.append((inlet, fetch.records))
+            elif fetch.records:
+                rejected += [(partition, *fault) for fault in self._take_table(inlet, fetch)]
+        if events:
+            rejected += self._take_events(events)
+        self._reject(rejected)
+
+    def forward(self) -> None:
+        """Rows are durable in the shard topic before the journal says that they have left."""
+        site, released, since = self._site, [], []
+        limit, share = self._limit(), LARGEST_ROUND // max(len(self._busy()), 1)
+        for inlet in self._busy():
+            first = int(inlet.due[0])
+            until = np.inf if limit >= 0 and first > time.time() - LIVE else limit
+            if (rows := inlet.release(until, share)) is not None:
+                released.append(rows)
+                since.append(first)
+        messages = bundles.encode(self._acts + released, site.shards)
+        ends = site.wire.post(site.topics.shards, messages)
+        rounds = [Round(min(since), sum(map(len, released)), ends)] if released else []
+        sources = {
+            inlet.name: source
+            for inlet in self.inlets.values()
+            if (source := self._describe(inlet)) != self._ledger.sources.get(inlet.name)
+        }
+        if rounds or sources:
+            progress = {"kind": PROGRESS, "sources": sources, "rounds": rounds}
+            self._journal.commit([*self._entries, progress])
+        self._acts, self._entries = [], []
+
+    def _busy(self) -> list[Inlet]:
+        return [inlet for inlet in self.inlets.values() if len(inlet.due)]
+
+    def _describe(self, inlet: Inlet) -> Source:
+        if inlet.partition.topic == self._site.topics.events:
+            return inlet.describe()
+        # At a start, events wait for the catalogue and the profiles.
+        return Source(inlet.fetched, None if inlet.started else UNKNOWN_TIME, not inlet.started)
+
+    def _is_due(self, moment: int) -> bool:
+        limit = self._limit()
+        return limit >= 0 and (moment <= limit or moment > time.time() - LIVE)
+
+    def _limit(self) -> float:
+        """The event time up to which rows may go now; negative if none may."""
+        ledger, busy = self._ledger, self._busy()
+        if not busy or sum(waiting.events for waiting in ledger.rounds) > MOST_UNAPPLIED:
+            return -1
+        own = {inlet.name: self._describe(inlet) for inlet in self.inlets.values()}
+        others = self._site.sources(ledger.sources) - own.keys()
+        times = [source.time or UNKNOWN_TIME for source in own.values() if source.behind]
+        slowest = min(ledger.watermark(others, behind_only=True), *times)
+        if slowest == UNKNOWN_TIME:
+            return -1
+        if ledger.rounds or min(times) > slowest + WINDOW:
+            return slowest + WINDOW
+        due = np.sort(np.concatenate([inlet.due[:SMALLEST_ROUND] for inlet in busy]))
+        return max(slowest + WINDOW, due[:SMALLEST_ROUND][-1])
+
+    def _take_events(
+        self, fetched: list[tuple[Inlet, list[ConsumerRecord]]]
+    ) -> list[tuple[TopicPartition, int, str]]:
+        records = [record for _, some in fetched for record in some]
+        owner = np.repeat(np.arange(len(fetched)), [len(some) for _, some in fetched])
+        offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
+        events, problems = self._decode(records)
+        at = events.get_column("record").to_numpy()
+        numbers = np.array([inlet.number for inlet, _ in fetched], np.uint64)
+        bases = np.array([inlet.base for inlet, _ in fetched])
+        events = self._site.echoes.hide_addresses(events)
+        rows = bundles.of_events(events, numbers[owner[at]], bases[owner[at]] + offsets[at])
+        cuts = owner[at].searchsorted(np.arange(len(fetched) + 1)).tolist()
+        for (inlet, _), start, stop in zip(fetched, cuts, cuts[1:], strict=False):
+            if stop > start:
+                inlet.hold(rows.slice(start, stop - start))
+        return [
+            (
+                fetched[owner[fault.position]][0].partition,
+                int(offsets[fault.position]),
+                fault.reason,
+            )
+            for fault in problems
+        ]
+
+    def _decode(self, records: Sequence[ConsumerRecord]) -> tuple[pl.DataFrame, list[Problem]]:
+        """Whatever a record does to the decoder, it costs only itself."""
+        stamps = np.fromiter(map(attrgetter("timestamp"), records), np.int64, len(records))
+        # A producer chooses its timestamps, so one in the future proves nothing.
+        stamps = np.minimum(stamps, time.time_ns() // 1_000_000)
+        try:
+            values = list(map(attrgetter("value"), records))
+            events, report = self._site.intake.records(values, stamps)  # type: ignore[arg-type]
+        except (Exception, pl.exceptions.PanicException) as error:
+            if len(records) == 1:
+                reason = f"the record cannot be read ({type(error).__name__})"
+                return self._site.intake.records([])[0], [Problem(0, reason)]
+            half = len(records) // 2
+            (first, faults), (second, later) = map(self._decode, (records[:half], records[half:]))
+            faults += [Problem(fault.position + half, fault.reason) for fault in later]
+            return pl.concat([first, second.with_columns(pl.col("record") + half)]), faults
+        return events, report.problems
+
+    def _take_table(self, inlet: Inlet, fetch: Fetch) -> list[tuple[int, str]]:
+        site = self._site
+        if inlet.partition.topic == site.topics.users:
+            changes = read_changes(fetch.records, "user", site.intake)
+            cleared = site.echoes.conceal(pl.Series(changes.deleted, dtype=pl.String)).to_list()
+            table = changes.rows.with_columns(site.echoes.conceal(changes.rows["user"]))
+            self._acts += bundles.of_profiles(
+                table, cleared, site.shards, source=inlet.number, position=inlet.fetched - 1
+            )
+            return changes.problems
+        changes = read_changes(fetch.records, "item", site.intake)
+        withdrawn = pl.DataFrame(
+            {"item": changes.deleted, "available": [False] * len(changes.deleted)}
+        )
+        tables = [(changes.hints, False), (changes.rows, True), (withdrawn, True)]
+        plain = [(to_plain(table), overwrite) for table, overwrite in tables if len(table)]
+        self._entries.append(
+            {"kind": ITEMS, "tables": plain, "source": (inlet.name, inlet.fetched)}
+        )
+        return changes.problems
+
+    def _reject(self, faults: list[tuple[TopicPartition, int, str]]) -> None:
+        notices = (
+            (
+                f"{topic}:{partition}:{offset}".encode(),
+                msgspec.json.encode(
+                    {"topic": topic, "partition": partition, "offset": offset, "reason": reason}
+                ),
+            )
+            for (topic, partition), offset, reason in dict.fromkeys(faults)
+        )
+        self._site.wire.publish(self._site.topics.rejected, notices)
+        self._site.meter.rejected += len(faults)
+
+    def _report_gap(self, inlet: Inlet, fetch: Fetch) -> None:
+        if fetch.rewound:
+            logger.error("%s has been made anew, and is read again from its start.", inlet.name)
+        elif fetch.missed and inlet.fetched % EPOCH:  # a first read starts wherever the topic does
+            self._site.meter.report_loss(inlet.name, fetch.missed)

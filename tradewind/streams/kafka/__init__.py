@@ -1,0 +1,1 @@
+"""Kafka as a transport: connections, topics and records. It knows no model."""

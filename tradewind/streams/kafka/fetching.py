@@ -1,0 +1,70 @@
+"""Reads whole fetches from offsets that the caller names, so no position lives in a client."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import OffsetOutOfRangeError
+
+CONSUMER_OPTIONS: dict[str, Any] = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",  # a missing offset is reported, never skipped in silence
+    "isolation_level": "read_committed",
+    "max_partition_fetch_bytes": 2 * 2**20,
+    # A partition that becomes readable waits for the fetch in flight to its broker.
+    "fetch_max_wait_ms": 100,
+    "metadata_max_age_ms": 60_000,
+}
+
+
+class Fetch(NamedTuple):
+    records: list[ConsumerRecord]
+    next: int  # the offset to ask for next
+    end: int  # of the partition, as last heard
+    heard: float  # when that was
+    missed: int = 0  # records that retention deleted before they were read
+    rewound: bool = False  # the partition ends before the offset asked for: it was made anew
+
+
+Offsets = Mapping[TopicPartition, int]
+Fetches = dict[TopicPartition, Fetch]
+
+
+async def fetch(consumer: AIOKafkaConsumer, wanted: Offsets, timeout: float) -> Fetches:
+    """A result for each wanted partition that is assigned and that the broker has answered for."""
+    subscription = consumer._subscription.subscription
+    assignment = subscription and subscription.assignment
+    if not assignment or not assignment.active:
+        return {}
+    states = {tp: assignment.state_value(tp) for tp in wanted if tp in assignment.tps}
+    if not states:
+        return {}
+    for tp, state in states.items():
+        if not state.has_valid_position or state.position != wanted[tp]:
+            consumer.seek(tp, wanted[tp])
+    try:
+        found = await consumer.getmany(*states, timeout_ms=int(1_000 * timeout))
+    except OffsetOutOfRangeError as error:
+        return await _out_of_range(consumer, error.args[0]) if assignment.active else {}
+    if not assignment.active:  # a rebalance has moved every position
+        return {}
+    return {
+        tp: Fetch(
+            found.get(tp, []), state.position, max(state.lso, state.position), state.timestamp / 1e3
+        )
+        for tp, state in states.items()
+        if state.lso is not None
+    }
+
+
+async def _out_of_range(consumer: AIOKafkaConsumer, asked: Offsets) -> Fetches:
+    first = await consumer.beginning_offsets(list(asked))
+    end = await consumer.end_offsets(list(asked))
+    return {
+        tp: Fetch([], first[tp], end[tp], time.time(), max(first[tp] - offset, 0), offset > end[tp])
+        for tp, offset in asked.items()
+        if not first[tp] <= offset <= end[tp]
+    }
