@@ -33,6 +33,7 @@ _SERIALS = (25_569, 73_051)  # 1970 to 2100, in the days that spreadsheets count
 def parts(column: pl.Series) -> pl.DataFrame:
     """Each spelling's fields, and whether it shows its order of day and month or fits `either`."""
     text = pl.col("text").str.normalize("NFKC").str.to_lowercase().str.replace_all(_NOISE, "")
+    text = text.str.replace_all(r"[\d--0-9]", "?")  # digits of other scripts are not read
     text = text.str.replace(r"^(\d{8})[t ]?(\d\d)(\d\d)(\d\d)(z?)$", "$1 $2:$3:$4$5")
     date = text.str.replace(_CLOCK, " ").str.replace_all(r"\s+", " ").str.strip_chars(" ,")
     frame = pl.DataFrame({"text": column.cast(pl.String)}).with_columns(

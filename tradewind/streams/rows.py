@@ -16,10 +16,14 @@ from tradewind.streams import cells
 from tradewind.streams.schema import Problem
 
 
-@lru_cache(maxsize=4096)
 def fold(name: object) -> str:
     """A name without case, punctuation or a unit in brackets: "Unit Price (€)" is "unitprice"."""
-    text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]\s*$", "", normalize("NFKC", str(name)).casefold())
+    return _folded(str(name)[:200])
+
+
+@lru_cache(maxsize=4096)
+def _folded(name: str) -> str:
+    text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]\s*$", "", normalize("NFKC", name).casefold())
     return re.sub(r"[\W_]+", "", text.replace("#", "no"))
 
 

@@ -14,8 +14,8 @@ from tradewind.streams.spelling import BLANKS
 from tradewind.streams.tables import Table
 
 _ID = re.compile(
-    r"(?:^| )(?:id|code|key|fips|geoid|zip|zipcode|postcode|index no|no|nr|number|rank)$"
-    r"|^(?:id|dma|cbsa|msa|zcta|index|row|unnamed.*|(?:dma|market|store|region|geo)(?:id|code))$"
+    r"(?:^| )(?:id|code|cd|key|fips|geoid|zip|zipcode|postcode|no|nr|number|rank)$"
+    r"|^(?:dma|market|store|geo|cbsa|msa|zcta|index|row|unnamed.*|(?:dma|market|store|region|geo)(?:id|code))$"
 )
 _NAME = re.compile(r"name|market|dma|city|town|store|area|metro|county|region|state|country")
 _RATE = re.compile(

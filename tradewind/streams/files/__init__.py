@@ -69,15 +69,15 @@ class File:
         found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
         guess = (found["encoding"] or "ascii").lower().replace("ascii", "utf-8")
         self.facts["encoding"] = self._options.encoding or guess
-        text = io.TextIOWrapper(stream, self.facts["encoding"])
-        start = text.read(grids.SAMPLE_CHARACTERS)
-        text.seek(0)
-        if not start.strip():
-            raise InputError(f"{self.path.name} is empty.")
-        if ".json" in map(str.lower, self.path.suffixes[-2:]) or documents.is_json(start):
-            yield from documents.read(text, start, self._known, self.facts)
-        else:
-            yield from grids.delimited(text, start, self._known, self.facts)
+        with io.TextIOWrapper(stream, self.facts["encoding"]) as text:
+            start = text.read(grids.SAMPLE_CHARACTERS)
+            text.seek(0)
+            if not start.strip():
+                raise InputError(f"{self.path.name} is empty.")
+            if ".json" in map(str.lower, self.path.suffixes[-2:]) or documents.is_json(start):
+                yield from documents.read(text, start, self._known, self.facts)
+            else:
+                yield from grids.delimited(text, start, self._known, self.facts)
 
     def _parquet(self, path: Path) -> Iterator[Rows]:
         self.facts["format"] = "Parquet"

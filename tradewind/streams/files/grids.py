@@ -194,7 +194,8 @@ def _under(header: Sequence[str | None], columns: list[pl.Series], first: int) -
     height = len(columns[0]) if columns else 0
     named: dict[str, pl.Series] = {}
     for number, (cell, column) in enumerate(zip_longest(header, columns), 1):
-        name = (cell or "").strip(_PADDING) or f"column {number}"
+        # polars takes a name that starts with one of these for a pattern.
+        name = (cell or "").strip(_PADDING).lstrip("^*") or f"column {number}"
         while name in named:
             name += f" {number}"
         named[name] = pl.Series([None] * height, dtype=pl.String) if column is None else column
