@@ -19,7 +19,6 @@ from tradewind.streams.verdicts import Verdicts
 
 # Stands for a value that has no text, such as a list where an id belongs.
 UNUSABLE = "\x00"
-_EXACT_FLOATS = {pl.Float32: 2**24, pl.Float64: 2**53}
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "in stock", "instock"), True) | (
     dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "out of stock", "outofstock"), False)
 )
@@ -83,7 +82,7 @@ def texts(column: pl.Series) -> pl.Series:
         return column
     if dtype.is_float():
         column = column.fill_nan(None)
-        exact = column.abs() <= _EXACT_FLOATS.get(dtype.base_type(), 2**11)  # type: ignore[call-overload]
+        exact = column.abs() <= (2**53 if dtype == pl.Float64 else 2**24)
         whole = column.cast(pl.Int64, strict=False).cast(pl.String)
         text = whole.zip_with((column == column.floor()).fill_null(False), column.cast(pl.String))
         # A larger float has lost digits, so that two ids may have become one.

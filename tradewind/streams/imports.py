@@ -142,10 +142,10 @@ class Importer:
             notes.append("There is no type column, so rows are purchases, or returns if negative.")
         if "time" not in given:
             is_off = self.mapping is not None and "time" in self.mapping.columns
-            if not is_off and (name := _time_column(rows, _unused(rows.names, sources, layout))):
-                layout = replace(layout, columns=layout.columns | {"time": [name]})
-                sources["time"] = [name]
-                notes.append(f"The time is taken from {name}, the only column of dates.")
+            if not is_off and (dated := _time_column(rows, _unused(rows.names, sources, layout))):
+                layout = replace(layout, columns=layout.columns | {"time": [dated]})
+                sources["time"] = [dated]
+                notes.append(f"The time is taken from {dated}, the only column of dates.")
             else:
                 notes.append("There is no time column, so every event is dated now.")
         if not given & {"user", "visitor", "person"}:

@@ -35,7 +35,7 @@ def is_recognised(table: Table) -> bool:
 
 def fold_variants(table: Table) -> None:
     """Make it a row per product, then a row for each SKU and line name by which orders know it."""
-    spelt = {fold(column.name): cells.texts(column) for column in table.frame}
+    spelt = {fold(column.name): cells.texts(column).str.normalize("NFC") for column in table.frame}
     found = {
         f: [spelt[fold(n)] for n in names if fold(n) in spelt] for f, names in _COLUMNS.items()
     }

@@ -78,7 +78,7 @@ def load_mapping(mapping: str | Path | Mapping[str, Any] | None) -> Layout | Non
         if not isinstance(mapping, Mapping):
             text = Path(mapping).read_text("utf-8-sig")
             mapping = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
-        layout = _declared(mapping)  # type: ignore[arg-type]
+        layout = _declared(mapping)
     except (OSError, ValueError) as error:
         raise InputError(f"The mapping cannot be used: {error}.") from None
     if strange := sorted({*layout.columns, *layout.values} - set(FIELDS)):
