@@ -12,20 +12,20 @@ MERGE, FORGET = "merge", "forget"
 
 EVENT_SCHEMA = pl.Schema(
     {
-        "id": pl.String,
-        "user": pl.String,  # never null; an e-mail address is already its keyed hash
-        "type": pl.String,  # never null
-        "item": pl.String,
-        "brand": pl.String,
+        "id": pl.String(),
+        "user": pl.String(),  # never null; an e-mail address is already its keyed hash
+        "type": pl.String(),  # never null
+        "item": pl.String(),
+        "brand": pl.String(),
         "time": pl.Datetime("us", "UTC"),  # never null
-        "quantity": pl.Float64,
-        "price": pl.Float64,
-        "discount": pl.Float64,
-        "order": pl.String,
-        "region": pl.String,
-        "anonymous": pl.Boolean,  # a visitor who has not logged in
-        "list": pl.String,  # the id of the recommendation list that led to the event
-        "into": pl.String,  # for a merge: the user who remains
+        "quantity": pl.Float64(),
+        "price": pl.Float64(),
+        "discount": pl.Float64(),
+        "order": pl.String(),
+        "region": pl.String(),
+        "anonymous": pl.Boolean(),  # a visitor who has not logged in
+        "list": pl.String(),  # the id of the recommendation list that led to the event
+        "into": pl.String(),  # for a merge: the user who remains
     }
 )
 
