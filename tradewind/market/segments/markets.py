@@ -15,7 +15,7 @@ from tradewind.streams.tables import Table
 
 _ID = re.compile(
     r"(?:^| )(?:id|code|cd|key|fips|geoid|zip|zipcode|postcode|no|nr|number|rank)$"
-    r"|^(?:dma|market|store|geo|cbsa|msa|zcta|index|row|unnamed.*|(?:dma|market|store|region|geo)(?:id|code))$"
+    r"|^(?:dma|cbsa|msa|zcta|index|row|unnamed.*|(?:dma|market|store|region|geo)(?:id|code))$"
 )
 _NAME = re.compile(r"name|market|dma|city|town|store|area|metro|county|region|state|country")
 _RATE = re.compile(
@@ -118,6 +118,8 @@ def _unfit(column: pl.Series) -> str | None:
             return "a name"
         if distinct > _MOST_CATEGORIES:
             return f"over {_MOST_CATEGORIES} categories"
+    elif _words(column.name) in ("market", "store", "geo"):
+        return "an id"
     elif len(filled) > 5 and (filled.sort().diff() == 1).all():
         return "a row number"
     return "the same throughout" if distinct == 1 else None
