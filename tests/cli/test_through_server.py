@@ -69,7 +69,7 @@ def test_sigterm_stops_cleanly_and_commands_then_open_the_folder(command, server
     command("watch", "Acme", "--list", "rivals")
     held = command("status").json["events"]
     assert server.stop() == 0
-    assert "Traceback" not in server.output
+    assert server.output.splitlines()[-1].startswith("For the key")
     assert not (server.data / "server.json").exists()
     assert command("status").json["events"] == held
     assert command("watch").json == {"lists": {"rivals": ["Acme"]}}

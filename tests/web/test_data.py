@@ -29,7 +29,9 @@ def test_a_malformed_event_is_named_and_the_rest_of_its_batch_goes_in(server, ev
     assert report["problems"] == [{"position": 1, "reason": "user is missing"}]
 
 
-def test_a_gzipped_body_is_read(server, event):
+def test_a_gzipped_body_is_read_even_after_a_broken_one(server, event):
+    broken = server.request("POST", "/v1/events", data=b"{}", headers={"Content-Encoding": "gzip"})
+    assert broken.status_code == 400
     body = gzip.compress(json.dumps(event("a", "sku-2")).encode())
     reply = server.request("POST", "/v1/events", data=body, headers={"Content-Encoding": "gzip"})
     assert reply.json()["accepted"] == 1

@@ -53,6 +53,7 @@ def test_only_the_probes_and_the_page_answer_without_the_key(server, header):
         ("GET /v1/recommendations?min_price=nan", None, 400, "min_price"),
         ("GET /v1/items/similar", None, 400, "missing required field item"),
         ("GET /v1/map?date=March", None, 400, "date must be"),
+        ("GET /v1/brands/compare?brand=b&date=0001-01-01", None, 400, "1970"),
         ("POST /v1/users/merge", b"[1]", 400, "expected object"),
         ("POST /v1/users/merge", b'{"user": "\xff"}', 400, "not valid JSON"),
         ("POST /v1/events", b"user,item", 400, "not valid JSON"),

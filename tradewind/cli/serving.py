@@ -10,6 +10,7 @@ from typer import Option
 from tradewind.cli import output
 from tradewind.cli.client import settings_for
 from tradewind.cli.flags import Data, Host, Json, Port
+from tradewind.errors import InputError
 
 if TYPE_CHECKING:
     from tradewind.settings import Settings
@@ -29,7 +30,9 @@ def serve(
     """Serve the HTTP API and the dashboard."""
     from tradewind.settings import load_settings
 
-    run(load_settings(data=data, host=host, port=port, kafka=kafka, role=role))
+    settings = load_settings(data=data, host=host, port=port, kafka=kafka, role=role)
+    output.say("Starting. The first start after an install compiles for a minute or so.")
+    run(settings)
 
 
 def run(settings: Settings) -> None:
@@ -40,7 +43,6 @@ def run(settings: Settings) -> None:
         if not settings.api_key:
             output.say(f"For the key, run: tradewind key --data {shlex.quote(str(settings.data))}")
 
-    output.say("Starting. The first start after an install compiles for a minute or so.")
     server.serve(settings, announce)
 
 
@@ -51,8 +53,13 @@ def key(
 ) -> None:
     """Print the secret key of the HTTP API."""
     from tradewind.store.folder import Folder
-    from tradewind.web.announcement import api_key
+    from tradewind.web.announcement import Announcement, api_key
 
     settings = settings_for(data)
+    has_key = webhook or settings.api_key or (settings.data / "api.key").exists()
+    if not has_key and Announcement(settings.data).find():
+        raise InputError(
+            "The server was given its own key, in TRADEWIND_API_KEY or tradewind.toml."
+        )
     secret = Folder(settings.data).secret("webhook.key") if webhook else api_key(settings)
     output.show({"key": secret}, as_json, secret)

@@ -10,7 +10,7 @@ import polars as pl
 from tradewind.demo.scene import Scene
 from tradewind.errors import InputError
 
-WEEKS = 26  # of its 53, so that a first run shows results within two minutes
+WEEKS = 10  # of its 53, so that a first run shows results within two minutes
 SHOWN_CATEGORY = "Cold Cereal"
 
 
@@ -27,7 +27,8 @@ def complete_journey() -> Scene:
         pl.read_parquet(folder / f"{name}.parquet", glob=False)
         for name in ("products", "transactions", "demographics")
     )
-    events = _events(lines.filter(pl.col("week") <= WEEKS, pl.col("quantity") > 0))
+    # Larger quantities are fuel, which the tills count in thousandths of a gallon.
+    events = _events(lines.filter(pl.col("week") <= WEEKS, pl.col("quantity").is_between(1, 100)))
     sold = events.group_by("item").agg(pl.col("price").median().round(2), lines=pl.len())
     items = _items(products).join(sold, on="item", maintain_order="left")
     brands = _brands(items, products.filter(pl.col("brand") == "Private"))

@@ -69,6 +69,8 @@ class App:
             except Exception as error:
                 response = _failure(*_explain(error, route))
                 metrics.errors.labels(route.path, response.status).inc()
+                if request.content.exception():  # the connection cannot be used again
+                    response.force_close()
                 return response
             observe(took := perf_counter() - started)
             if is_list:

@@ -61,6 +61,7 @@ def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
             for courier in delivery.couriers(settings, api.folder):
                 running.enter_context(_every(delivery.PACE, partial(_deliver, courier, service)))
         gc.freeze()  # or each full collection would walk all that torch and numba have loaded
+        running.callback(gc.unfreeze)
         # A query gives up the interpreter in each kernel, and should not wait 5 ms to get it back.
         sys.setswitchinterval(0.0002)
         api.attach(service)
@@ -119,7 +120,8 @@ def _url(settings: Settings) -> str:
 def _http(app: App, listener: socket.socket) -> Iterator[None]:
     """Answers on a thread of its own, so that probes are answered while the service opens."""
     loop = new_event_loop()
-    # No access log: a query string can hold an e-mail address.
+    # No access log, nor aiohttp's quotes of malformed requests: a URL can hold an e-mail address.
+    logging.getLogger("aiohttp.server").disabled = True
     runner = web.AppRunner(
         app.application, access_log=None, max_line_size=MAX_URL_BYTES, shutdown_timeout=GRACE
     )

@@ -104,6 +104,8 @@ def parse_date(name: str, text: str) -> datetime:
         moment = datetime.fromisoformat(text.replace(" ", "+") if "T" in text else text)
     except ValueError:
         raise InputError(f"{name} must be a date such as 2026-03-01.") from None
+    if not 1970 <= moment.year < 9999:
+        raise InputError(f"{name} must be between the years 1970 and 9998.")
     return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
