@@ -15,8 +15,9 @@ from tradewind.store.state import State
 LANDMARKS = 1_024  # the largest brands, by whose audiences every brand is described
 NEIGHBOURS = 100
 FULL_STEPS, LEAST_STEPS = 160, 8
-WORTH_TRAINING = 0.1  # the share of visits that is new
-MEMORY = 2_000_000  # visits beyond which the market counts as no larger
+# Training is due when this share of all visits is new, after this many market days.
+DUE = ((0.15, 0), (0.03, 7), (0.0, 28))
+NOTABLE = 50  # customers, at which a new brand should be on the map
 
 
 class Embedding(NamedTuple):
@@ -44,15 +45,23 @@ class Atlas:
     def __init__(self, dimensions: int) -> None:
         self.autoencoder, self.kmeans = Autoencoder(dimensions), OnlineKMeans()
         self.embedding = Embedding.empty()
-        self.trained_on = 0  # visits
+        self.trained_on, self.trained_day = 0, 0  # visits, and market days
 
-    def update(self, audiences: Audiences) -> bool:
+    def update(self, audiences: Audiences, day: int) -> bool:
         """Train if enough is new, and say whether it did."""
         visits, slots = audiences.visits, len(audiences.brands)
-        news = min((visits - self.trained_on) / max(min(visits, MEMORY), 1), 1)
+        if not slots or visits == self.trained_on:
+            return False
+        news, days = 1 - self.trained_on / visits, day - self.trained_day
         # One more brand is much of a small market, however few its visits.
-        unplaced = (slots - len(self.embedding.brands)) / max(slots, 1)
-        if not slots or (news < WORTH_TRAINING and unplaced < WORTH_TRAINING / 5):
+        unplaced = audiences.brands[~audiences.placed[audiences.brands]]
+        notable = news > 1e-4 and (audiences.customers[unplaced] >= NOTABLE).any()
+        news = max(news, len(unplaced) / slots)
+        if not (
+            notable
+            or len(unplaced) > slots / 25
+            or any(news >= share and days >= wait for share, wait in DUE)
+        ):
             return False
         order = np.lexsort((audiences.brands, -audiences.customers[audiences.brands]))
         landmarks = order[:LANDMARKS]
@@ -60,25 +69,32 @@ class Atlas:
         rows = (rows - rows[:LANDMARKS].mean(0)) * np.float32(len(landmarks) ** 0.5)
         # A few brands are soon learned, and so is the little that a few visits can say.
         full = FULL_STEPS * min(len(landmarks) / 256, visits / 20_000, 1)
-        steps = max(round(full * max(news, unplaced) ** 1.5), LEAST_STEPS)
+        steps = max(round(full * news**1.5), LEAST_STEPS)
         self.autoencoder.learn(rows[: 2 * LANDMARKS], audiences.brands[landmarks], steps)
         codes = self.autoencoder.encode(rows)
         self.embedding = self._embed(unit(codes - codes[:LANDMARKS].mean(0)), order, audiences)
-        self.trained_on = visits
+        self.trained_on, self.trained_day = visits, day
+        audiences.placed = audiences.slot_of >= 0
         return True
+
+    def follow_tail(self, audiences: Audiences) -> None:
+        """Place the brands that have no row by their latest companions, with no training."""
+        customers, companions = audiences.customers.copy(), audiences.companions.copy()
+        self.embedding = self.embedding._replace(customers=customers, companions=companions)
 
     def state(self) -> State:
         return {
             "autoencoder": self.autoencoder.state(),
             "kmeans": self.kmeans.state(),
             "embedding": list(self.embedding),
-            "trained_on": self.trained_on,
+            "trained": [self.trained_on, self.trained_day],
         }
 
     def restore(self, state: State) -> None:
         self.autoencoder.restore(state["autoencoder"])
         self.kmeans.restore(state["kmeans"])
-        self.embedding, self.trained_on = Embedding(*state["embedding"]), state["trained_on"]
+        self.embedding = Embedding(*state["embedding"])
+        self.trained_on, self.trained_day = state["trained"]
 
     def _embed(self, vectors: np.ndarray, slots: np.ndarray, audiences: Audiences) -> Embedding:
         brands, count = audiences.brands[slots], len(slots)

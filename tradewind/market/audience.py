@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.kernel import grown, kernel, scramble
 from tradewind.market.tally import COUNTED, DATE, FIRST, KNOWN, LIFETIME, MAX_KNOWN, TODAY
 from tradewind.market.trips import Trips
 from tradewind.models.kmeans import unit
@@ -18,7 +18,7 @@ SMOOTHING = 3.0
 # A brand's sums halve with this many new customers, or visits: evidence ages them, time does not.
 HALF_LIFE = np.array([4_000, 20_000])
 FREE_SLOTS, MAX_SLOTS = 1_024, 5_500
-COMPANIONS = 12
+COMPANIONS = 16
 
 
 class Audiences:
@@ -27,6 +27,7 @@ class Audiences:
     def __init__(self) -> None:
         self.counts = np.zeros((0, 2), np.int64)  # by brand: customers and visits
         self.slot_of = np.zeros(0, np.int32)
+        self.placed = np.zeros(0, bool)  # has a row in the embedding, so needs no companions
         self.companions = np.zeros((0, COMPANIONS), np.int32)
         self.brands = np.zeros(0, np.int32)  # by slot
         self.aged = np.zeros((0, 2), np.int64)  # `counts` when the slot's sums were last aged
@@ -37,9 +38,11 @@ class Audiences:
     def customers(self) -> np.ndarray:
         return self.counts[:, 0]
 
-    def add(self, trips: Trips, brands: int) -> None:
+    def add(self, trips: Trips) -> None:
+        brands = trips.brands
         self.counts = grown(self.counts, brands)
         self.slot_of = grown(self.slot_of, brands, -1)
+        self.placed = grown(self.placed, brands)
         self.companions = grown(self.companions, brands, -1)
         self.visits += _count(trips, self.counts)
         self._give_slots()
@@ -47,7 +50,7 @@ class Audiences:
         for slot in np.flatnonzero((gained > HALF_LIFE // 16).any(1)).tolist():
             self.pairs[slot, :, CUSTOMERS:] *= 0.5 ** (gained[slot] / HALF_LIFE)
             self.aged[slot] += gained[slot]
-        _add_pairs(trips, self.slot_of, self.pairs, self.companions)
+        _add_pairs(trips, self.slot_of, self.pairs, self.placed, self.companions)
 
     def loosen(self, brand: int) -> None:
         """Let the coming customers of a brand that has moved outweigh its earlier ones."""
@@ -125,37 +128,36 @@ def _count(trips: Trips, counts: np.ndarray) -> int:
 
 @kernel
 def _add_pairs(
-    trips: Trips, slot_of: np.ndarray, pairs: np.ndarray, companions: np.ndarray
+    trips: Trips, slot_of: np.ndarray, pairs: np.ndarray, placed: np.ndarray, companions: np.ndarray
 ) -> None:
     longest = MAX_KNOWN + trips.table[:, TODAY].max()
     members, weights = np.empty(longest, np.int32), np.empty(longest, np.float32)
+    baskets, customers = np.int64(BASKETS), np.int64(CUSTOMERS)  # as constants they compile twice
     for row, trip in enumerate(trips.table):
         today = trips.today[trips.today_at[row] :][: trip[TODAY]]
         repeats = trips.repeats[trips.today_at[row] :]
         if trip[DATE] != LIFETIME:
-            members[: len(today)] = today
-            _link(members[: len(today)], trip[COUNTED], BASKETS, slot_of, pairs, weights)
-        size = old = trip[KNOWN]
-        members[:size] = trips.known[trips.known_at[row] :][:size][::-1]
+            for place, brand in enumerate(today):
+                members[place] = brand
+            _link(members[: len(today)], np.int64(trip[COUNTED]), baskets, slot_of, pairs, weights)
+        size = old = np.int64(trip[KNOWN])
+        for place in range(size):
+            members[size - 1 - place] = trips.known[trips.known_at[row] + place]
         for place, brand in enumerate(today):
             if repeats[place] == FIRST:
                 members[size] = brand
                 size += 1
                 old += place < trip[COUNTED]
         for new in range(old, size):
-            for other in range(max(new - COMPANIONS // 2, 0), new):
-                _accompany(members[new], members[other], slot_of, companions)
-                _accompany(members[other], members[new], slot_of, companions)
+            for before in range(max(new - COMPANIONS // 2, 0), new):
+                for brand, other in (
+                    (members[new], members[before]),
+                    (members[before], members[new]),
+                ):
+                    if not placed[brand] and slot_of[other] >= 0:
+                        companions[brand, scramble(other) % COMPANIONS] = other
         if size > old:
-            _link(members[:size], old, CUSTOMERS, slot_of, pairs, weights)
-
-
-@kernel
-def _accompany(brand: int, other: int, slot_of: np.ndarray, companions: np.ndarray) -> None:
-    if slot_of[brand] < 0 <= slot_of[other]:
-        for place in range(COMPANIONS - 1, 0, -1):
-            companions[brand, place] = companions[brand, place - 1]
-        companions[brand, 0] = other
+            _link(members[:size], old, customers, slot_of, pairs, weights)
 
 
 @kernel

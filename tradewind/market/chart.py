@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -29,21 +30,27 @@ class Chart:
         earlier_layout: Layout | None = None,
     ) -> None:
         self.embedding, self.subjects = embedding, subjects
+        self._row_of = np.full(len(embedding.customers) + 1, -1)  # the last is for newer brands
+        self._row_of[embedding.brands] = np.arange(len(embedding.brands))
         self._earlier_layout = earlier_layout
         self._layout: Layout | None = None
         self._categories = (-1, np.zeros(0, np.int32))
         self._namesakes = self._choose_namesakes(namesakes or {})
 
     def followed_by(self, embedding: Embedding) -> Chart:
-        return Chart(
-            embedding, self.subjects, self._namesakes, self._layout or self._earlier_layout
-        )
+        chart = Chart(embedding, self.subjects, self._namesakes)
+        chart.start_from(self)
+        return chart
 
-    @cached_property
-    def row_of(self) -> np.ndarray:
-        rows = np.full(len(self.embedding.customers), -1)
-        rows[self.embedding.brands] = np.arange(len(self.embedding.brands))
-        return rows
+    def start_from(self, earlier: Chart) -> None:
+        """Draw the map from the last one that a reader saw."""
+        self._earlier_layout = earlier._layout or earlier._earlier_layout or self._earlier_layout
+
+    def with_tail(self, embedding: Embedding) -> Chart:
+        """The same chart, with newer counts and companions."""
+        chart = copy(self)
+        chart.embedding = embedding
+        return chart
 
     @property
     def layout(self) -> Layout:
@@ -51,11 +58,16 @@ class Chart:
             self._layout = lay_out(self.embedding, self._earlier_layout)
         return self._layout
 
+    def rows(self, brands: np.ndarray) -> np.ndarray:
+        """Each brand's row in the embedding, or -1."""
+        return self._row_of.take(brands, mode="clip")
+
     def row(self, brand: int) -> int:
-        return int(self.row_of[brand]) if brand < len(self.row_of) else -1
+        return int(self._row_of[min(brand, len(self._row_of) - 1)])
 
     def customers(self, brand: int) -> int:
-        return int(self.embedding.customers[brand]) if brand < len(self.row_of) else 0
+        customers = self.embedding.customers
+        return int(customers[brand]) if brand < len(customers) else 0
 
     def category(self, brand: int) -> str | None:
         catalogue, (revision, main) = self.subjects.catalogue, self._categories
@@ -72,7 +84,7 @@ class Chart:
         if not self.customers(brand):
             return None
         companions = self.embedding.companions[brand]
-        rows = self.row_of[companions[companions >= 0]]
+        rows = self.rows(companions[companions >= 0])
         rows = rows[rows >= 0]
         # Everyone has the giants, so they say the least.
         say = 1 / np.log(2 + self.embedding.customers[self.embedding.brands[rows]])

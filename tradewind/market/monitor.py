@@ -11,7 +11,7 @@ import numpy as np
 from tradewind.graph.batch import DAY
 from tradewind.graph.catalogue import Catalogue
 from tradewind.market import wording
-from tradewind.market.atlas import Atlas
+from tradewind.market.atlas import NOTABLE, Atlas
 from tradewind.market.audience import Audiences
 from tradewind.market.chart import Chart
 from tradewind.market.history import extended, moment
@@ -20,7 +20,9 @@ from tradewind.market.results import NOTICES, Alert
 from tradewind.market.shifts.feed import Feed
 from tradewind.market.shifts.visits import Visits
 from tradewind.market.shifts.watch import WARM_UP, Watch
+from tradewind.market.shifts.windows import MONTH
 from tradewind.market.subjects import Subjects
+from tradewind.market.tally import FIRST
 from tradewind.market.trips import Trips
 from tradewind.market.view import MarketView, Standing
 from tradewind.store.state import State
@@ -37,10 +39,12 @@ class Monitor:
         self.feed, self.watch = Feed(), Watch(options.false_alerts_a_month)
         self._waiting: list[State] = []
         self._waiting_trips = 0
+        self._strangers = False  # whether a brand that readers barely know has had a customer
         self.view = MarketView(Chart(self.atlas.embedding, self._subjects))
 
     def absorb(self, tally: State) -> None:
         if len(tally["trips"]) or len(tally["floods"]):
+            self._strangers = self._strangers or self._has_strangers(tally)
             self._waiting.append(tally)
             self._waiting_trips += len(tally["trips"])
             if len(self._waiting) >= MAX_WAITING or self._waiting_trips >= MAX_WAITING_TRIPS:
@@ -50,7 +54,7 @@ class Monitor:
         self._add_up()
         self.audiences, self.atlas.trained_on = Audiences(), 0
         if any(len(recount["trips"]) for recount in recounts):
-            self.audiences.add(Trips.join(recounts), len(self._subjects.vocabulary))
+            self.audiences.add(Trips.join(recounts))
 
     def close_days(self, now: int) -> None:
         """Test each day that ended before that time."""
@@ -65,11 +69,16 @@ class Monitor:
 
     def refresh(self) -> None:
         """Bring the embedding up to date, if enough is new to be worth the training."""
+        view, strangers = self.view, self._strangers
         # In a large market a few trips cannot be enough, so they wait for more.
-        if self._waiting_trips * 200 > self.audiences.visits:
+        if strangers or self._waiting_trips * 200 > self.audiences.visits:
             self._add_up()
-        if self.atlas.update(self.audiences):
-            self.view = replace(self.view, chart=self.view.chart.followed_by(self.atlas.embedding))
+        self._strangers = False
+        if self.atlas.update(self.audiences, self.watch.day):
+            self.view = replace(view, chart=view.chart.followed_by(self.atlas.embedding))
+        elif strangers:
+            self.atlas.follow_tail(self.audiences)
+            self.view = replace(view, chart=view.chart.with_tail(self.atlas.embedding))
 
     def notice(self, time: int, cause: str, summary: str, evidence: dict[str, Any]) -> None:
         """Raise a data notice; a cause raises at most one a day."""
@@ -92,19 +101,30 @@ class Monitor:
             state["view"] | {"chart": chart}, self._subjects.catalogue
         )
 
+    def _has_strangers(self, tally: State) -> bool:
+        brands, customers = (
+            tally["today"][tally["repeats"] == FIRST],
+            self.atlas.embedding.customers,
+        )
+        if not len(brands):
+            return False
+        if brands.max() >= len(customers):
+            return True
+        return bool((customers[brands[self.view.chart.rows(brands) < 0]] < NOTABLE).any())
+
     def _add_up(self) -> None:
         if not self._waiting:
             return
         trips = Trips.join(self._waiting)
         if len(trips.table):
-            self.audiences.add(trips, len(self._subjects.vocabulary))
+            self.audiences.add(trips)
         self.feed.add(trips, np.concatenate([tally["floods"] for tally in self._waiting]))
         self._waiting, self._waiting_trips = [], 0
 
     def _close(self, date: int, visits: Visits) -> None:
         for fault in self.feed.faults(date, visits):
             self._raise(wording.data_notice(moment(date + 1), *fault))
-        for finding in self.watch.close(date, visits, len(self._subjects.vocabulary)):
+        for finding in self.watch.close(date, visits):
             self._raise(wording.alert(finding, self.watch, self._subjects))
             if finding.kind == "repositioning":
                 self.audiences.loosen(int(self.watch.brands[finding.slots[0]]))
@@ -127,6 +147,6 @@ class Monitor:
             brands=watch.brands,
             visits_a_week=watch.traffic.visits_a_week(),
             watched=watch.watched(),
-            tested=watch.windows.age > 28,
+            tested=watch.windows.age > MONTH,
             smallest_shifts=watch.smallest_shifts(),
         )

@@ -175,7 +175,8 @@ def _tally(
             counted += index < fresh
         if listed > counted:
             sent = min(earlier if newcomer else context, MAX_KNOWN)
-            known[n_known : n_known + sent] = seen[:sent]
+            for index in range(sent):
+                known[n_known + index] = seen[index]
             trip = trips[n_trips]
             trip[DATE], trip[TOKEN], trip[ACTIVE] = day, token, active
             trip[KNOWN], trip[CONTEXT] = sent, min(context, sent)
@@ -227,4 +228,9 @@ def _brand(item: int, weight: float, of_item: np.ndarray) -> int:
 
 @kernel
 def _room(array: np.ndarray, size: int) -> np.ndarray:
-    return array if size <= len(array) else np.concatenate((array, np.empty_like(array)))
+    if size <= len(array):
+        return array
+    larger = np.empty(2 * len(array), array.dtype)
+    for index, value in enumerate(array):
+        larger[index] = value
+    return larger

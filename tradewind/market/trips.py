@@ -31,6 +31,11 @@ class Trips(NamedTuple):
         known, today = known.astype(np.int32), today.astype(np.int32)
         return cls(table, known, today, repeats, starts(table[:, KNOWN]), starts(table[:, TODAY]))
 
+    @property
+    def brands(self) -> int:
+        """One more than the highest brand number."""
+        return int(max(self.known.max(initial=0), self.today.max(initial=0))) + 1
+
     def new_visits(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Those trips' visits that no earlier tally held: their places, and how many each has."""
         counted = self.table[rows, COUNTED]

@@ -154,9 +154,12 @@ class MarketView:
         distance = np.clip(1 - (before @ left @ right * after).sum(1), 0, 1)
         visits = np.minimum(old.visits_a_week[then], new.visits_a_week[now])
         movers = []
-        for row in np.argsort(-distance * np.sqrt(np.minimum(visits, 500)))[:k].tolist():
+        for row in np.argsort(-distance * np.minimum(visits, 200))[:k].tolist():
             gain = after @ after[row] - before @ before[row]
             gain[row] = np.nan
+            # The two are chosen among its neighbours of either time.
+            closest = np.maximum(after @ after[row], before @ before[row])
+            gain[np.argsort(-closest)[4 * SHOWN :]] = np.nan
             brand = int(brands[row])
             toward, away = (
                 self._closeness(new, brand, int(brands[pick(gain)]))
@@ -176,9 +179,15 @@ class MarketView:
         }
 
     @classmethod
-    def from_state(cls, state: State, catalogue: Catalogue) -> MarketView:
+    def from_state(
+        cls, state: State, catalogue: Catalogue, earlier: MarketView | None = None
+    ) -> MarketView:
+        """Given the view that this one replaces, the map starts from that one's."""
+        chart = Chart.from_state(state["chart"], Subjects(catalogue, state["chart"]["level"]))
+        if earlier is not None:
+            chart.start_from(earlier.chart)
         return cls(
-            Chart.from_state(state["chart"], Subjects(catalogue, state["chart"]["level"])),
+            chart,
             Standing(*state["standing"]),
             tuple(Frame(*frame) for frame in state["frames"]),
             msgspec.json.decode(state["alerts"], type=tuple[Alert, ...]),

@@ -35,7 +35,7 @@ _SENTENCES = {
     "{partner}, which share ever fewer customers, over {visits:,} visits since about {since}.",
     "volume": "{brand} has had {visits:,} visits since {since}, "
     "where its usual share of the market would give {expected_visits:,}.",
-    "data": "{affected:,} brands showed signs of {found} on the same day, "
+    "data": "{affected:,} brands showed a change ({found}) on the same day, "
     "which points to the feed or a market-wide event and not to the brands.",
 }
 
@@ -74,12 +74,12 @@ def alert(finding: Finding, watch: Watch, subjects: Subjects) -> Alert:
         return [subjects.id(brand) for brand in watch.brands[chosen].tolist()]
 
     if finding.kind in STRUCTURAL:
-        evidence |= _circumstances(finding, watch, subjects)
-    if finding.kind == "repositioning" and (after := evidence["neighbours_after"]):
-        before = evidence["neighbours_before"][0]
-        slots.append(int(watch.slot_of[subjects.vocabulary.numbers.get(after[0]["brand"], 0)]))
-        if before["brand"] != after[0]["brand"]:
-            words["former"] = f" and no longer {before['name']}"
+        circumstances, nearest = _circumstances(finding, watch, subjects)
+        evidence |= circumstances
+        if finding.kind == "repositioning" and "after" in nearest:
+            slots.append(nearest["after"])
+            if nearest.get("before", slots[1]) != slots[1]:
+                words["former"] = f" and no longer {evidence['neighbours_before'][0]['name']}"
     if "sides" in evidence:
         words["sizes"] = [len(side) for side in evidence["sides"]]
         evidence["sides"] = [ids(side) for side in evidence["sides"]]
@@ -93,13 +93,16 @@ def alert(finding: Finding, watch: Watch, subjects: Subjects) -> Alert:
     return Alert(key, finding.kind, time, ids(slots), summary, evidence)
 
 
-def _circumstances(finding: Finding, watch: Watch, subjects: Subjects) -> dict[str, Any]:
-    """The brand's traffic and neighbours, in the days of the finding and before them."""
+def _circumstances(
+    finding: Finding, watch: Watch, subjects: Subjects
+) -> tuple[dict[str, Any], dict[str, int]]:
+    """The brand's traffic and neighbours before and after, and its nearest slot on each side."""
+    nearest: dict[str, int] = {}
     slot, lengths = finding.slots[0], np.array([finding.days])
     growth = watch.traffic.growth(ALL, lengths)
-    known = growth.expected[0, slot] >= 1
+    known = finding.kind != "entrant"
     found: dict[str, Any] = {
-        "volume_change": round(float(growth.ratio[0, slot] - 1), 3) if known else None,
+        "volume_change": round(growth.change(0, slot), 3) if known else None,
         "reference_since": moment(watch.traffic.dates[: watch.traffic.age[slot]].min()).isoformat(),
     }
     split, space = watch.windows.onsets(slot, lengths), watch.space
@@ -110,10 +113,11 @@ def _circumstances(finding: Finding, watch: Watch, subjects: Subjects) -> dict[s
             continue
         similarity = space.vectors @ space.place(sample, np.array([slot]))[0]
         for other in others[np.argsort(-similarity[others])[:NEIGHBOURS]].tolist():
+            nearest.setdefault(side, other)
             brand, score = int(watch.brands[other]), round(float(similarity[other]), 3)
             neighbours.append(
                 {"brand": subjects.id(brand), "name": subjects.name(brand), "similarity": score}
             )
         if len(finding.slots) > 1:
             found[f"similarity_{side}"] = round(float(similarity[finding.slots[1]]), 3)
-    return found
+    return found, nearest

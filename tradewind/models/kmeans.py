@@ -14,6 +14,7 @@ MAX_CLUSTERS = 40
 BATCH = 256
 MEMORY = 200  # points that a centre remembers; with no limit it would stop following them
 SAMPLE = 1_500  # points from which k is chosen
+REVIEW = 4  # updates between choices of k
 LOYALTY = 0.03  # the cosine by which another centre must be nearer to win a point
 WORTH_REGROUPING = 0.03  # the gain in silhouette for which clusters are replaced
 
@@ -31,7 +32,7 @@ class OnlineKMeans:
     def __init__(self) -> None:
         self.centres = np.zeros((0, 0), np.float32)
         self.ids = np.zeros(0, np.int64)
-        self.next_id = 0
+        self.next_id = self.updates = 0
 
     def update(self, points: np.ndarray, previous: np.ndarray) -> np.ndarray:
         """The cluster id of each unit vector, given its previous id or -1."""
@@ -40,11 +41,16 @@ class OnlineKMeans:
         self.ids, member = self.ids[alive], member[:, alive]
         # The embedding may have turned since the last update; its members say where a centre is.
         self.centres = unit(member.T.astype(np.float32) @ points)
-        rival = _choose_centres(points)
+        self.updates += 1
         if len(self.ids):
             self.centres = _learn(self.centres, points, epochs=2)
-            if _silhouette(points, rival) < _silhouette(points, self.centres) + WORTH_REGROUPING:
-                return self.ids[(points @ self.centres.T + LOYALTY * member).argmax(1)]
+        # Choosing k is the costly part: among many known points it is done only now and then.
+        settled = len(points) > BATCH and member.sum() > 0.9 * len(points) and self.updates % REVIEW
+        rival = self.centres if settled else _choose_centres(points)
+        if len(self.ids) and (
+            _silhouette(points, rival) < _silhouette(points, self.centres) + WORTH_REGROUPING
+        ):
+            return self.ids[(points @ self.centres.T + LOYALTY * member).argmax(1)]
         labels = (points @ rival.T).argmax(1)
         self.centres, self.ids = rival, self._inherit(labels, member, len(rival))
         return self.ids[labels]

@@ -16,7 +16,7 @@ class Shift:
     """From `day` on. Brands are row numbers of the market's `brands`, largest first.
 
     convergence    `strength` of the partner's audience takes up the brand
-    divergence     `strength` of the customers whom the two share give one of them up
+    divergence     `strength` of the partner's audience gives up the brand
     repositioning  the brand's audience is replaced by that of the partner's submarket
     entrant, exit  the brand appears, or disappears
     merge          `strength` of the two brands' submarkets' shoppers treat them as one
@@ -63,11 +63,10 @@ class Shopping:
         self._add(shift.brand, habit * (converts[self.user] & (self.day >= shift.day)))
 
     def _plant_divergence(self, shift: Shift) -> None:
-        # Nobody who has chosen a side takes up the other one later, either.
-        choosing = self._after(shift) & self._some_users(shift.strength)[self.user[self.trip]]
-        given_up = np.where(self._some_users(0.5), shift.brand, shift.partner)
-        lines = choosing & (self.brand == given_up[self.user[self.trip]])
-        self.brand[lines] = shift.brand + shift.partner - self.brand[lines]
+        leaving = self._audience(shift.partner, self.day.max() + 1) & self._some_users(
+            shift.strength
+        )
+        self._drop(self._after(shift) & (self.brand == shift.brand) & leaving[self.user[self.trip]])
 
     def _plant_repositioning(self, shift: Shift) -> None:
         moved = self._after(shift) & (self.brand == shift.brand)
@@ -90,8 +89,11 @@ class Shopping:
     def _plant_split(self, shift: Shift) -> None:
         step = self.world.submarkets
         half = self.brand // step % 2
-        side = self._some_users(0.5)[self.user[self.trip]]
-        astray = self._after(shift) & self._in_submarket_of(shift.brand) & (half != side)
+        inside, user = self._in_submarket_of(shift.brand), self.user[self.trip]
+        # Each user settles on the half that they leaned to.
+        leaning = np.bincount(user, (half - 0.5) * (inside & ~self._after(shift)))
+        side = (leaning + self.random.normal(0, 0.1, len(leaning)) > 0)[user]
+        astray = self._after(shift) & inside & (half != side)
         members = np.arange(shift.brand % step, self.world.brands, step)
         for chosen in (0, 1):
             lines = astray & (side == chosen)

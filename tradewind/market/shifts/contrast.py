@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tradewind.graph.kernel import kernel
-from tradewind.market.shifts.windows import UNIT, Split
+from tradewind.market.shifts.visits import UNIT
+from tradewind.market.shifts.windows import Split
 
 SLACK = 0.03  # the log odds by which any share may wander
 PRIOR_VISITS = 2  # with the market's shares, added to the earlier ones

@@ -8,7 +8,7 @@ from tradewind.market.shifts.finding import Finding, surprise
 
 CLIP = 3.0  # so that no single pair can speak for a submarket
 LEAST_BRANDS = 3
-LEAST_PAIR_Z = 1.0  # the typical pair must itself have moved this far
+LEAST_PAIR_Z = 0.7  # the typical pair must itself have moved this far
 
 
 def regroupings(z: np.ndarray, slots: np.ndarray, groups: np.ndarray, days: int) -> list[Finding]:
@@ -49,13 +49,16 @@ def _split(z: np.ndarray, slots: np.ndarray, days: int, tried: int) -> Finding |
     z = (z + z.T) / 2
     centred = z - z.mean(0) - z.mean(1)[:, None] + z.mean()
     axis = centred[np.abs(centred).sum(1).argmax()]
-    for _ in range(12):  # the shift makes the largest eigenvalue win, not the most negative
-        axis = centred @ axis + np.abs(centred).sum(1).mean() / 2 * axis
+    shift = np.abs(centred).sum(1).mean() / 2  # makes the top eigenvalue win, not the lowest
+    for _ in range(12):
+        axis = centred @ axis + shift * axis
         axis /= np.linalg.norm(axis) + 1e-9
     side = (axis > 0) == (axis[0] > 0)
     if min(side.sum(), (~side).sum()) < 2:
         return None
     across = z[np.ix_(side, ~side)]
+    if across.mean() > -LEAST_PAIR_Z / 2:
+        return None
     typical = -max(np.median(np.median(across, 0)), np.median(np.median(across, 1)))
     within = (z.sum() - 2 * across.sum()) / (len(z) * (len(z) - 1) - 2 * across.size)
     gap = min(typical, typical + within)

@@ -1,11 +1,11 @@
 """Has a brand's audience changed? Convergence, divergence and repositioning.
 
-Every watched brand is screened over the last week and the last four. The few that stand out are
+Every watched brand is screened over the last week or the last four. The few that stand out are
 then examined for the day on which the change began. There are three tests:
 
     pair      one partner's share of its customers has risen or fallen
     position  its customers' mean position has moved (Hotelling's T-squared)
-    turnover  loyal customers come less and new ones more, and the new ones are different
+    turnover  regulars come less and new customers more, and the new ones are different
 """
 
 from __future__ import annotations
@@ -16,20 +16,23 @@ from tradewind.market.shifts.contrast import Contrast, contrast
 from tradewind.market.shifts.finding import Finding, chi_square_z, surprise
 from tradewind.market.shifts.space import Space, scatter
 from tradewind.market.shifts.traffic import ALL, LOYAL, NOVEL, Traffic
-from tradewind.market.shifts.windows import MASS, MONTH, UNIT, WEEK, Split, Windows
+from tradewind.market.shifts.windows import MASS, MONTH, SHARE, WEEK, Split, Windows
 
 ONSETS = np.array([3, 4, 5, 6, 7, 9, 11, 14, 17, 21, 28])
-BLOCK = 512  # rows screened at a time, which bounds the memory used
+BLOCK = 100_000  # pairs screened at a time, so that they stay in the cache
 LEAST_RECENT, LEAST_EARLIER = 15, 30  # visits of equal weight
-LEAST_SHARED = 8  # new customers, or their weight in other visits
-LEAST_ODDS = 1.3  # a smaller change of odds is not worth an alert, however sure
-LEAST_POINTS = 0.03
-POSITION_SLACK = 0.03**2
-MOST_VOLUME_ODDS = 40  # how much likelier a shift is in a brand whose new customers have surged
+LEAST_SHARED = 8  # such visits, gained or lost
+LEAST_ODDS, LEAST_POINTS = 1.3, 0.03  # a smaller change is not worth an alert, however sure
+POSITION_SLACK = 0.04**2
+MOST_VOLUME_ODDS = 60  # caps the favour shown to a brand whose new customers have surged
+# A few users' many visits move a position or a turnover together, which thickens their tails. So
+# a surprise is discounted: more for a brand whose four weeks are worth few visits.
+FEW_AND_MANY_VISITS = (100, 320)
+POSITION_TRUST, TURNOVER_TRUST = (0.2, 0.65), (0.45, 0.9)
 
 
 class Moves:
-    """One day's tests. `surprise` counts the number of brands and partners tried."""
+    """One day's tests. A surprise allows for the number of brands and partners tried."""
 
     def __init__(
         self,
@@ -40,41 +43,51 @@ class Moves:
         partners: np.ndarray,
     ) -> None:
         self.windows, self.space, self.tested, self.partners = windows, space, tested, partners
-        self.all, self.novel, self.loyal = (traffic.growth(s, ONSETS) for s in (ALL, NOVEL, LOYAL))
+        self.novel, self.loyal = traffic.growth(NOVEL, ONSETS), traffic.growth(LOYAL, ONSETS)
+        self.visits = traffic.daily[ALL, :MONTH].sum(0)
         # The budget of false alerts goes where a shift would show: to large brands and partners,
         # and to brands that have gained customers.
-        size = np.sqrt(windows.daily[MASS].sum(0)) + 1
+        size = windows.daily[MASS].sum(0) + 1
+        size = np.minimum(size, np.quantile(size[tested], 0.9))
         gained = np.minimum(np.exp(np.clip(self.novel.z, 0, 9) ** 2 / 2 - 2), MOST_VOLUME_ODDS)
-        odds = size * (1 + gained)
+        odds = size * (0.1 + gained)
         self.brand_prior = np.log(size / size[tested].sum())
         self.gainer_prior = np.log(odds / odds[:, tested].sum(1, keepdims=True))
-        reach = windows.daily[-1, 0] * partners + 1e-6
+        reach = windows.daily[SHARE].mean(0) * partners + 1e-6
         self.partner_prior = np.log(reach / reach.sum()).astype(np.float32)
+        self.position_trust, self.turnover_trust = (
+            np.interp(windows.sizes(), FEW_AND_MANY_VISITS, trust)
+            for trust in (POSITION_TRUST, TURNOVER_TRUST)
+        )
         self.turnover = self._turnover(traffic)
         self.noise = 1.0  # how far positions move across the whole market, over chance
-        self.z: dict[int, np.ndarray] = {}  # by window: tested rows x partners
+        self._screened: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    def screen(self) -> np.ndarray:
-        """A rough surprise for each tested slot."""
-        rough = self.turnover[:, self.tested].max(0) + self.brand_prior[self.tested] + 4
-        for days in (WEEK, MONTH):
-            z = self.z[days] = np.empty((len(self.tested), len(self.partners)), np.float32)
-            distance, sure = np.empty(len(z)), np.empty(len(z), bool)
-            for start in range(0, len(z), BLOCK):
-                rows = slice(start, start + BLOCK)
-                split = self.windows.split(days, self.tested[rows])
-                change = contrast(split, self.tested[rows], self.partners)
-                sure[rows] = _enough(split)
-                z[rows] = change.z * sure[rows, None]
-                distance[rows] = ((change.residual @ self.space.basis) ** 2).sum(1) / _noise(split)
-            axes = self.space.basis.shape[1]
-            noise = max(float(np.median(distance[sure])) / axes, 1) if sure.sum() >= 8 else 1
-            self.noise = max(self.noise, noise)
-            pair = (z * z / 2 + self.partner_prior).max(1) + 2.5
-            position = surprise(chi_square_z(distance * sure / noise, axes))
-            prior = self.gainer_prior[np.searchsorted(ONSETS, days), self.tested]
-            rough = np.maximum(rough, np.maximum(pair, position - 2) + prior)
-        return rough
+    def screen(self, days: int) -> tuple[np.ndarray, np.ndarray]:
+        """For the last WEEK or MONTH: each tested slot's rough surprise, and its pair scores."""
+        if days in self._screened:
+            return self._screened[days]
+        tested, axes = self.tested, self.space.basis.shape[1]
+        z = np.empty((len(tested), len(self.partners)), np.float32)
+        pair, distance, sure = np.empty(len(z)), np.empty(len(z)), np.empty(len(z), bool)
+        step = max(BLOCK // len(self.partners), 64)
+        for rows in (slice(start, start + step) for start in range(0, len(z), step)):
+            split = self.windows.split(days, tested[rows])
+            change = contrast(split, tested[rows], self.partners)
+            sure[rows] = _enough(split)
+            z[rows] = change.z * sure[rows, None]
+            pair[rows] = (np.square(z[rows]) / 2 + self.partner_prior).max(1) + 2.3
+            distance[rows] = ((change.residual @ self.space.basis) ** 2).sum(1) / _noise(split)
+        noise = max(float(np.median(distance[sure])) / axes, 1) if sure.sum() >= 8 else 1
+        self.noise = max(self.noise, noise)
+        position = surprise(chi_square_z(distance * sure / noise, axes))
+        position *= self.position_trust[tested]
+        turnover = 1.6 * (self.turnover.max(0) * self.turnover_trust)[tested]
+        rough = np.maximum(
+            pair + self.gainer_prior[np.searchsorted(ONSETS, days), tested],
+            np.maximum(position, turnover) + self.brand_prior[tested] - 2,
+        )
+        return self._screened.setdefault(days, (rough, z))
 
     def examine(self, slot: int) -> Finding | None:
         """The likeliest account of what has happened to a brand, however unsurprising."""
@@ -86,88 +99,92 @@ class Moves:
         rise, fall = self._pairs(slot, split, change, sure)
         position, raw_position = self._positions(slot, split, change) * sure
         turnover = self.turnover[:, slot] * (raw_position > 3)
-        turnover += np.minimum(raw_position - 2, turnover) + self.brand_prior[slot]
-        position += self.brand_prior[slot] - 2
-        either = np.maximum(turnover, position)
+        turnover += np.minimum(raw_position - 2, 1.5 * turnover)
+        turnover *= self.turnover_trust[slot]
+        position *= self.position_trust[slot] * (ONSETS >= WEEK)
+        either = np.maximum(turnover, position) + self.brand_prior[slot] - 2
         onset = int(either.argmax())
         moved = Finding("repositioning", [slot], int(ONSETS[onset]), float(either[onset]))
         moved.facts = {
             "test": "turnover" if turnover[onset] > position[onset] else "position",
-            "loyal_change": float(self.loyal.ratio[onset, slot] - 1),
-            "new_change": float(self.novel.ratio[onset, slot] - 1),
+            "loyal_change": self.loyal.change(onset, slot),
+            "new_change": self.novel.change(onset, slot),
         }
-        by_test = {"rise": rise.surprise, "fall": fall.surprise}
-        by_test |= {"position": position.max(), "turnover": turnover.max()}
         best = max(rise, fall, moved, key=lambda finding: finding.surprise)
         # Which test is surest says little about the kind. Whether the old audience stayed does.
         kind = best
-        if self.turnover[:, slot].max() > 6 and best is not fall:
-            kind = moved
-        elif best is moved and rise.surprise > best.surprise / 2:
+        stayed = self.loyal.z[onset, slot] > -1.5
+        if best is moved and rise.surprise > 0 and stayed and self.novel.z[onset, slot] > 3:
             kind = rise
+        elif best is rise and moved.surprise > min(best.surprise / 2, 5) and not stayed:
+            kind = moved
         kind.surprise = best.surprise
-        kind.facts["surprise"] = {t: round(max(float(s), 0), 1) for t, s in by_test.items()}
         return kind
 
     def _pairs(
         self, slot: int, split: Split, change: Contrast, sure: np.ndarray
     ) -> tuple[Finding, Finding]:
+        """The likeliest convergence, and the likeliest divergence."""
         recent = split.recent
-        mass = np.maximum(recent.mass, 1)[:, None]
-        share, market = recent.seen / mass, recent.expected / mass
-        usual = np.clip(share - change.residual, 1e-4, 1 - 1e-4)
+        rows, columns = np.nonzero((np.abs(change.z) > 2.5) & sure[:, None])
+        z, residual, before = (
+            a[rows, columns] for a in (change.z, change.residual, change.predicted)
+        )
+        share, market = (a[rows, columns] / recent.mass[rows] for a in recent[:2])
+        usual = np.clip(share - residual, 1e-4, 1 - 1e-4)
         odds = share * (1 - usual) / np.maximum(usual * (1 - share), 1e-9)
-        moved = np.minimum(np.abs(change.residual), np.abs(share - change.predicted))
-        matters = sure[:, None] & (moved > LEAST_POINTS) & (moved * mass > LEAST_SHARED * UNIT)
-        rose = matters & (odds > LEAST_ODDS) & (share > change.predicted) & (share > market)
-        fell = matters & (odds < 1 / LEAST_ODDS) & (share < change.predicted)
-        fell &= change.predicted > 1.2 * market  # only neighbours can part
-        findings = []
-        for kind, allowed, prior in (
-            ("convergence", rose, self.gainer_prior[:, slot]),
-            ("divergence", fell, np.full(len(ONSETS), self.brand_prior[slot] - 1)),
-        ):
-            rows, columns = np.nonzero(allowed & (np.abs(change.z) > 2))
-            if not len(rows):
-                findings.append(Finding(kind, [slot], MONTH, -np.inf))
-                continue
-            scores = surprise(np.abs(change.z[rows, columns])) + self.partner_prior[columns]
-            best = int((scores := scores + prior[rows]).argmax())
-            row, partner = rows[best], int(columns[best])
+        moved = np.minimum(np.abs(residual), (share - before) * np.sign(z))
+        matters = (moved > LEAST_POINTS) & (moved * recent.size[rows] > LEAST_SHARED)
+        rose = matters & (odds > LEAST_ODDS) & (share > market)
+        fell = matters & (odds < 1 / LEAST_ODDS) & (before > 1.2 * market)  # only neighbours part
+        scores = surprise(np.abs(z)) + self.partner_prior[columns]
+
+        def likeliest(kind: str, allowed: np.ndarray, prior: np.ndarray) -> Finding:
+            if not allowed.any():
+                return Finding(kind, [slot], MONTH, -np.inf)
+            best = int(np.where(allowed, scores + prior, -np.inf).argmax())
             facts = {
                 "test": "pair",
-                "z": float(change.z[row, partner]),
-                "share_before": float(change.predicted[row, partner]),
-                "share_after": float(share[row, partner]),
-                "market_share": float(market[row, partner]),
+                "z": float(z[best]),
+                "share_before": float(before[best]),
+                "share_after": float(share[best]),
+                "market_share": float(market[best]),
             }
-            days = int(ONSETS[row])
-            findings.append(Finding(kind, [slot, partner], days, float(scores[best]), facts))
-        return findings[0], findings[1]
+            days, score = int(ONSETS[rows[best]]), float((scores + prior)[best])
+            return Finding(kind, [slot, int(columns[best])], days, score, facts)
+
+        return (
+            likeliest("convergence", rose, self.gainer_prior[rows, slot]),
+            likeliest("divergence", fell, self.brand_prior[slot] - 1),
+        )
 
     def _positions(self, slot: int, split: Split, change: Contrast) -> np.ndarray:
         """The surprise of the move at each onset: beyond what a sale would bring, and in all."""
         basis = self.space.basis * self.partners[:, None]
-        days = [day for day in self.windows.days if slot < len(day.rows) - 1]
-        step = int(self.all.seen[-1, slot]) // 500 + 1
-        own, visits = scatter(
-            days, [slice(*day.rows[slot : slot + 2], step) for day in days], basis
-        )
         axes = basis.shape[1]
-        covariance = (visits * own + 2 * axes * np.eye(axes)) / (visits + axes)
         moves = np.stack([change.residual, change.change]) @ basis
-        distance = (moves @ np.linalg.inv(covariance) * moves).sum(2) / _noise(split)
-        return surprise(chi_square_z(distance / self.noise, axes))
+        scale = _noise(split) * self.noise
+        if not self.turnover[:, slot].any() and ((moves[0] ** 2).sum(1) < 3 * axes * scale).all():
+            return np.zeros(moves.shape[:2])  # not worth measuring the brand's own spread
+        days = [day for day in self.windows.days if slot < len(day.rows) - 1]
+        step = int(self.visits[slot]) // 500 + 1
+        picks = [slice(day.rows[slot], day.rows[slot + 1], step) for day in days]
+        own, visits = scatter(days, picks, basis)
+        covariance = (visits * own + 2 * axes * np.eye(axes)) / (visits + axes)
+        distance = (moves @ np.linalg.inv(covariance) * moves).sum(2) / scale
+        return surprise(chi_square_z(distance, axes))
 
     def _turnover(self, traffic: Traffic) -> np.ndarray:
-        weaker = np.minimum(self.novel.z, -self.loyal.z)
-        one = surprise(weaker)
-        # Both by chance; or a real change of volume explains one, and chance the other.
-        both = np.minimum(2 * one, one + 4)
+        gained, lost = self.novel.z, -self.loyal.z
+        # Either both are chance (and the two go together), or one is real, as in a sale, and the
+        # other is chance. The least surprising account stands.
+        both = surprise(np.maximum(gained + lost, 0) / 1.3)
+        both = np.minimum(both, np.minimum(surprise(lost) + 4.5, surprise(gained) + 7))
         # After a fall in traffic, regulars look ever more like new customers.
         months = np.nan_to_num(traffic.weekly_shares()).reshape(-1, 4, len(traffic.age)).mean(1)
         steady = months[2:].max(0) < 1.5 * months[:2].max(0)
-        return both * (steady & (weaker > 1.5) & (self.loyal.ratio < 0.85))
+        fewer = self.loyal.seen < 0.85 * self.loyal.expected
+        return both * (steady & fewer & (gained > 0.5) & (lost > 1.5))
 
 
 def _enough(split: Split) -> np.ndarray:

@@ -14,6 +14,7 @@ from tradewind.store.state import State
 
 HALF_LIFE = 14
 ENTRANT_CUSTOMERS = 30
+CROWDING = 25  # more customers are needed for each recent entrant, where launches are routine
 LEAST_MARKET_SHARE = 2e-4  # of visits; below it a brand's coming or going is not news
 EXIT_WEEKS = 2  # a shorter silence may be an empty shelf or a broken feed
 EXIT_VISITS = 50  # that those weeks would usually have had
@@ -29,10 +30,13 @@ class Paces:
         self.customers = np.zeros(0, np.float32)
         self.first_day = np.zeros(0, np.int32)
         self.announced = np.zeros(0, bool)
+        self.launches = 0.0  # entrants, halved every two half-lives
 
-    def add(self, day: int, visits: Visits, brands: int) -> None:
-        for name, array in vars(self).items():
-            setattr(self, name, grown(array, brands))
+    def add(self, day: int, visits: Visits) -> None:
+        brands = int(max(visits.brand.max(initial=0), visits.context.max(initial=0))) + 1
+        for name in ("recent", "total", "customers", "first_day", "announced"):
+            setattr(self, name, grown(getattr(self, name), brands))
+        self.launches *= 0.5 ** (0.5 / HALF_LIFE)
         counts = np.bincount(visits.brand, minlength=len(self.total))
         self.first_day[self.total == 0] = day
         self.recent *= 0.5 ** (1 / HALF_LIFE)
@@ -52,6 +56,8 @@ class Paces:
         chance = surprise((recent / total - usual) * np.sqrt(self.customers[due]) / 0.3)
         fresh &= chance > 14
         sizeable = recent > LEAST_MARKET_SHARE * self.recent.sum()
+        sizeable &= self.customers[due] >= ENTRANT_CUSTOMERS + CROWDING * int(self.launches + 0.5)
+        self.launches += float((fresh & sizeable).sum())
         self.announced[due[~fresh | sizeable]] = True
         found = []
         for row in np.flatnonzero(fresh & sizeable).tolist():

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.market.shifts.visits import Contexts, positions
-from tradewind.market.shifts.windows import UNIT, WEEK, Sample, Windows
+from tradewind.market.shifts.visits import UNIT, Contexts, positions
+from tradewind.market.shifts.windows import WEEK, Sample, Windows
 from tradewind.models.kmeans import cluster, unit
 
 AXES, TESTED_AXES = 32, 16

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tradewind.market.shifts.visits import Visits
-from tradewind.market.shifts.windows import MONTH, UNIT, WEEK, renumbered
+from tradewind.market.shifts.windows import MONTH, WEEK, renumbered
 from tradewind.store.state import State
 
 DAYS = 20 * WEEK
 USUAL_DAYS = 3 * MONTH  # the latest days are compared with those before them, back to here
 SLACK = 0.03  # the fraction by which any brand's share may wander
 
-# A visit's weight is how novel it is, and the rest of it is loyal.
+# A customer's nth visit in 90 days is 1/n novel, and the rest of it is loyal.
 ALL, NOVEL, LOYAL, NOVEL_SQUARE, LOYAL_SQUARE = range(5)
 _SQUARE_OF = {ALL: ALL, NOVEL: NOVEL_SQUARE, LOYAL: LOYAL_SQUARE}
 
@@ -26,9 +26,9 @@ class Growth(NamedTuple):
     expected: np.ndarray
     z: np.ndarray
 
-    @property
-    def ratio(self) -> np.ndarray:
-        return self.seen / np.maximum(self.expected, 1e-9)
+    def change(self, row: int, slot: int) -> float:
+        """0.5 is half as much again as expected."""
+        return float((self.seen[row, slot] + 1) / (self.expected[row, slot] + 1) - 1)
 
 
 class Traffic:
@@ -39,14 +39,15 @@ class Traffic:
         self.dates = np.zeros(DAYS, np.int64)
         self.age = np.zeros(0, np.int32)
 
-    def add(self, date: int, visits: Visits, weight: np.ndarray, slot_of: np.ndarray) -> None:
+    def add(self, date: int, visits: Visits, slot_of: np.ndarray) -> None:
         for series in (self.daily, self.market):
             series[:, 1:] = series[:, :-1]
         self.sampled = np.append(np.float32(visits.sampled), self.sampled[:-1])
         self.dates = np.append(date, self.dates[:-1])
         # Only someone who has been here before can be loyal or not.
         returning = visits.size[visits.trip] > 0
-        novel, loyal = returning * (weight / UNIT), returning * (1 - weight / UNIT)
+        novel = returning / (1.0 + visits.repeats.clip(0))
+        loyal = returning - novel
         slot = slot_of[visits.brand] + 1
         for series, values in enumerate((None, novel, loyal, novel**2, loyal**2)):
             self.daily[series, 0] = np.bincount(slot, values, len(self.age) + 1)[1:]

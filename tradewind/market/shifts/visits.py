@@ -12,6 +12,7 @@ from tradewind.market.tally import ACTIVE, CONTEXT, TOKEN
 from tradewind.market.trips import Trips, runs, starts
 
 BUDGET = 6_000_000  # numbers kept for a day; a busier day keeps a uniform sample of its trips
+UNIT = 60  # about the weight of a new customer's visit; whole weights leave no residue in a window
 _KEYS = 2**47
 
 
@@ -84,8 +85,11 @@ class Contexts(NamedTuple):
     weight: np.ndarray
 
     @classmethod
-    def of(cls, visits: Visits, weight: np.ndarray, slot_of: np.ndarray, slots: int) -> Contexts:
+    def of(cls, visits: Visits, slot_of: np.ndarray, slots: int) -> Contexts:
         edges = np.append(starts(visits.size), len(visits.context))
+        # The less a visit was to be expected from the user's habits, the more it says.
+        habit = (visits.repeats.clip(0) + 1) / (visits.active[visits.trip] + 10)
+        weight = np.rint(UNIT * 0.09 / (habit + 0.04)).astype(np.uint8)
         informed = visits.size[visits.trip] > 0
         brand, trip, weight = visits.brand[informed], visits.trip[informed], weight[informed]
         return cls._build(edges, visits.context, brand, trip, weight, slot_of, slots)

@@ -13,7 +13,7 @@ from tradewind.market.shifts.presence import Paces, exits, volume_changes
 from tradewind.market.shifts.space import Space
 from tradewind.market.shifts.traffic import Traffic
 from tradewind.market.shifts.visits import Contexts, Visits
-from tradewind.market.shifts.windows import MASS, MONTH, SHARE, SQUARE, UNIT, WEEK, Windows
+from tradewind.market.shifts.windows import MONTH, SHARE, WEEK, Windows
 from tradewind.market.shifts.windows import renumbered as by_slot
 from tradewind.store.state import State
 
@@ -21,9 +21,13 @@ WARM_UP = 5 * WEEK  # market days before the first test
 MAX_SLOTS = 5_500
 ADMITTED, DROPPED = 8.0, 1.0  # recent visits at which a brand is given a slot, and loses it
 EXAMINED = 24  # the most brands examined in a day
-NEAR = 5.0  # a rough surprise this far below the bar is worth examining
-QUIET_DAYS, ECHO_DAYS = 2 * MONTH, 3 * MONTH
-STORM = 8  # so many findings of one sort in a day have one cause, and it is in the data
+NEAR = 4.0  # a rough surprise this far below the bar is worth examining
+QUIET_DAYS, ECHO_DAYS, SETTLING_DAYS = 2 * MONTH, 4 * MONTH, 6 * MONTH
+GROUP_BAR = 2.0
+SETTLING_MARGIN = 10.0
+# So many findings of one sort in a day have one cause, and it is in the data.
+STORM, STORM_SHARE = 8, 0.004
+FRAMED = 10  # visits of equal weight in four weeks, for a place in the history
 
 # Rows of `Watch.marks`: the market day on which each slot last did these things.
 MOVED, NOTED = range(2)
@@ -41,17 +45,15 @@ class Watch:
         self.marks = np.zeros((2, 0), np.int32)
         self.scores = np.zeros((MONTH, 0), np.float32)  # each day's surprise, the latest first
 
-    def close(self, date: int, visits: Visits, brands: int) -> list[Finding]:
+    def close(self, date: int, visits: Visits) -> list[Finding]:
         self.day += 1
-        self.paces.add(self.day, visits, brands)
+        self.paces.add(self.day, visits)
         self.slot_of = grown(self.slot_of, len(self.paces.total), -1)
         entrants = self.paces.entrants(self.day)
         if self.day < 2 * WEEK or self.day % WEEK == 0 or entrants:
             self._give_slots([brand for brand, _ in entrants])
-        # A regular's visit says little that the earlier ones had not.
-        weight = np.maximum(UNIT // (1 + visits.repeats.clip(0)), 1).astype(np.uint8)
-        self.windows.add(Contexts.of(visits, weight, self.slot_of, len(self.brands)))
-        self.traffic.add(date, visits, weight, self.slot_of)
+        self.windows.add(Contexts.of(visits, self.slot_of, len(self.brands)))
+        self.traffic.add(date, visits, self.slot_of)
         if not len(self.brands):
             return []
         watched = self.watched()
@@ -70,26 +72,21 @@ class Watch:
         free = (self._since(MOVED) > QUIET_DAYS) & (self._since(NOTED) > MONTH)
         return findings + self._unless_storm(volume_changes(self.traffic, free), NOTED)
 
-    def sizes(self) -> np.ndarray:
-        """By slot: how many visits of equal weight its last four weeks are worth."""
-        daily = self.windows.daily
-        return daily[MASS].sum(0) ** 2 / np.maximum(daily[SQUARE].sum(0), 1)
-
     def watched(self) -> np.ndarray:
-        return self.sizes() >= LEAST_EARLIER
+        return self.windows.sizes() >= LEAST_EARLIER
 
     def smallest_shifts(self) -> np.ndarray:
         """By slot: the rise in a typical partner's share that four weeks would reveal."""
-        share = self.windows.daily[SHARE, 0].astype(np.float64)
+        share = self.windows.daily[SHARE].mean(0, np.float64)
         typical = float(np.clip(share @ share / max(share.sum(), 1e-9), 0.01, 0.5))
         tried = max(self.watched().sum(), 1) * max(share.sum() / typical, 1)
         z = np.sqrt(2 * (self.bar + np.log(tried) - 2.5))
-        noise = np.sqrt(1.5 / np.maximum(self.sizes(), 1))
+        noise = np.sqrt(1.5 / np.maximum(self.windows.sizes(), 1))
         return np.sin(np.minimum(np.arcsin(typical**0.5) + z * noise / 2, np.pi / 2)) ** 2 - typical
 
     def frame(self, date: int) -> Frame | None:
-        """Where the last four weeks' customers put each watched brand; once a week."""
-        slots = np.flatnonzero(self.watched())
+        """Where the last four weeks' customers put each brand; once a week."""
+        slots = np.flatnonzero(self.windows.sizes() >= FRAMED)
         if self.day % WEEK or not self.space.axes.size or len(slots) < 2:
             return None
         slots = slots[np.argsort(self.brands[slots])]
@@ -147,51 +144,60 @@ class Watch:
         self.windows.forget(np.flatnonzero(since == ECHO_DAYS), as_partner=True)
 
     def _moves(self, watched: np.ndarray) -> list[Finding]:
-        since = self._since(MOVED)
-        # A brand that has moved changes the contexts of everyone else's customers: an echo.
-        partners = (since > ECHO_DAYS) & (self.windows.age > MONTH)
-        tested = np.flatnonzero(watched & (since > QUIET_DAYS) & (self.windows.age > MONTH))
+        since, settled = self._since(MOVED), self.windows.age > MONTH
+        tested = np.flatnonzero(watched & settled & (since > QUIET_DAYS))
         self.scores[1:], self.scores[0] = self.scores[:-1], 0
         if not len(tested):
             return []
-        tested = tested[np.argsort(-self.sizes()[tested], kind="stable")]
-        moves = Moves(self.windows, self.traffic, self.space, tested, partners)
-        rough = moves.screen()
-        groups = [
-            finding
-            for days, z in moves.z.items()
-            for finding in regroupings(z[:, tested], tested, self.space.groups[tested], days)
-        ]
-        groups.sort(key=lambda finding: -finding.surprise)
+        tested = tested[np.argsort(-self.windows.sizes()[tested], kind="stable")]
+        # A brand that has moved changes the contexts of everyone else's customers: an echo.
+        moves = Moves(self.windows, self.traffic, self.space, tested, settled & (since > ECHO_DAYS))
+        # Four weeks change little in a day, and yesterday's near misses are examined anyway.
+        rough = np.maximum(moves.screen(WEEK)[0], self.scores[1, tested] + 1)
+        if self.day % 2:
+            rough = np.maximum(rough, moves.screen(MONTH)[0])
         standing_out = np.argsort(-rough)[: min((rough > self.bar - NEAR).sum(), EXAMINED)]
         passed = [found for slot in tested[standing_out] if (found := self._judge(moves, slot))]
         passed.sort(key=lambda finding: -finding.surprise)
 
-        findings: list[Finding] = []
+        groups = self._regroupings(moves) if passed or self.day % 4 == 1 else []
+        findings = []
         for group in groups:
-            explained = any(finding.slots[0] in group.involved for finding in passed)
-            if (
-                group.surprise > (0 if explained else self.bar + 2)
-                and partners[group.involved].all()
-            ):
+            # Once a member is known to have moved, the only question is whether it moved alone.
+            known = any(finding.slots[0] in group.involved for finding in passed)
+            free = moves.partners[group.involved].mean() > 0.5
+            if free and group.surprise > (GROUP_BAR if known else self.bar + GROUP_BAR):
                 findings.append(group)
-                partners[group.involved] = False
+                moves.partners[group.involved] = False
         for first in passed:
-            # Each finding may explain away the next.
             slot = first.slots[0]
-            if partners[slot] or since[slot] <= ECHO_DAYS:
-                if finding := self._judge(moves, slot) if findings else first:
-                    findings.append(finding)
-                    partners[slot] = False
+            # While its whole submarket seems to stir, a brand waits a few days for the answer.
+            wait = first.days < WEEK and any(slot in g.involved and g.surprise > -1 for g in groups)
+            if wait or any(slot in finding.involved for finding in findings):
+                continue
+            # Each finding may explain away the next.
+            if finding := self._judge(moves, slot) if findings else first:
+                findings.append(finding)
+                moves.partners[slot] = False
         return self._unless_storm(findings)
+
+    def _regroupings(self, moves: Moves) -> list[Finding]:
+        tested, groups = moves.tested, self.space.groups[moves.tested]
+        found = [
+            finding
+            for days in (WEEK, MONTH)
+            for finding in regroupings(moves.screen(days)[1][:, tested], tested, groups, days)
+        ]
+        return sorted(found, key=lambda finding: -finding.surprise)
 
     def _judge(self, moves: Moves, slot: int) -> Finding | None:
         finding = moves.examine(int(slot))
         if finding is None:
             return None
-        self.scores[0, slot] = max(finding.surprise, 0)
-        sure = finding.surprise > self.bar or self._has_drifted(slot)
-        return finding if sure else None
+        # A brand takes months to settle after a move, and that is no second move.
+        margin = SETTLING_MARGIN * (self._since(MOVED)[slot] < SETTLING_DAYS)
+        self.scores[0, slot] = score = max(finding.surprise - margin, 0)
+        return finding if score > self.bar or self._has_drifted(slot) else None
 
     def _has_drifted(self, slot: int) -> bool:
         """Whether the evidence has stayed just under the bar for too long to be chance."""
@@ -212,7 +218,7 @@ class Watch:
     def _unless_storm(self, findings: list[Finding], mark: int = MOVED) -> list[Finding]:
         slots = [slot for found in findings for slot in (found.slots[0], *found.involved)]
         self.marks[mark, slots] = self.day
-        if len(findings) < STORM:
+        if len(findings) < max(STORM, STORM_SHARE * len(self.brands)):
             return findings
         facts = {"cause": "many brands", "found": findings[0].kind}
         return [Finding("data", [], findings[0].days, findings[0].surprise, facts, slots)]

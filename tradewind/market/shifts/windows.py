@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tradewind.graph.kernel import kernel
-from tradewind.market.shifts.visits import Contexts, add_row, add_rows, sums
+from tradewind.market.shifts.visits import UNIT, Contexts, add_row, add_rows, sums
 from tradewind.store.state import State
 
 WEEK, MONTH = 7, 28
-UNIT = 60  # the weight of a new customer's visit; whole weights leave no residue in a window
 MEMORY_DAYS = 100  # the mean life of the past, for a brand that has enough of it
 ENOUGH = 300 * UNIT
 
@@ -68,6 +67,10 @@ class Windows:
         self.daily[:, 1:] = self.daily[:, :-1]
         self.daily[:, 0] = sums(day, len(self.age))
         self.age += 1
+
+    def sizes(self) -> np.ndarray:
+        """By slot: how many visits of equal weight its last four weeks are worth."""
+        return self.daily[MASS].sum(0) ** 2 / np.maximum(self.daily[SQUARE].sum(0), 1)
 
     def split(self, days: int, slots: np.ndarray) -> Split:
         """Those slots' last WEEK or MONTH."""
