@@ -76,7 +76,7 @@ class OnlineKMeans:
 
 
 def _choose_centres(points: np.ndarray) -> np.ndarray:
-    """Try several k, and keep the one with the best silhouette."""
+    """Try several k. The silhouette favours coarse clusters, so take the finest near its best."""
     points = points[:: len(points) // SAMPLE + 1]
     most = min(len(points) // 2, int(2 * len(points) ** 0.5), MAX_CLUSTERS)
     if most < 2:
@@ -84,7 +84,8 @@ def _choose_centres(points: np.ndarray) -> np.ndarray:
     seeds = _seeds(points, most)
     choices = {*range(2, min(most, 12) + 1), *range(most, 12, -4)}
     trials = [_learn(seeds[:k], points, epochs=4) for k in sorted(choices)]
-    return max(trials, key=lambda centres: _silhouette(points, centres))
+    scores = np.array([_silhouette(points, centres) for centres in trials])
+    return trials[np.flatnonzero(scores >= scores.max() - 0.05 * abs(scores.max()))[-1]]
 
 
 def _seeds(points: np.ndarray, count: int) -> np.ndarray:

@@ -76,6 +76,7 @@ def _contrast(
         change, predicted = result[2, row], result[3, row]
         old_share = old_shares[row % len(old_shares)]
         per_mass, per_visit, visits = one / mass[row], one / size[row], old_visits_a_weight[row]
+        common = (expected[row].sum() * per_mass + tiny) / (old_share.sum() + tiny)
         for j in range(columns):
             then = min(max(old_share[j], tiny), most)
             now = min(max(expected[row, j] * per_mass, tiny), most)
@@ -86,7 +87,8 @@ def _contrast(
             predicted[j], lean[j], spread[j] = share, share - now, share * (one - share)
             change[j] = seen[row, j] * per_mass - share
             # The odds ratio is only roughly constant when a partner's own reach changes.
-            drift = (growth - one) / (growth + one) * lean[j]
+            # What all partners' changes have in common is fitted below.
+            drift = (now - then * common) / (now + then * common) * lean[j]
             doubt[j] = spread[j] * spread[j] * slack + drift * drift + tiny * tiny
             per_old_visit = spread[j] / (before * (one - before) * exposure * visits + tiny * tiny)
             noise[j] = per_visit + per_old_visit

@@ -8,6 +8,7 @@ from tradewind.market.shifts.finding import Finding, surprise
 
 CLIP = 3.0  # so that no single pair can speak for a submarket
 LEAST_BRANDS = 3
+MOST_SAY = 12  # brands of one submarket share customers, so more of them add no evidence
 LEAST_PAIR_Z = 0.7  # the typical pair must itself have moved this far
 
 
@@ -34,7 +35,7 @@ def _merge(
     noise = np.maximum(np.median(np.abs(toward), 0) / 0.6745, sizes**-0.5)
     # The median is that of the typical member: one brand on the move is no merge.
     typical = np.array([np.sort(toward[rows], 0)[(len(rows) - 1) // 2] for rows in members])
-    scores = typical / noise * np.sqrt(np.minimum(sizes, 12))[:, None] / 1.25
+    scores = typical / noise * np.sqrt(np.minimum(sizes, MOST_SAY))[:, None] / 1.25
     scores = np.minimum((scores + scores.T) / 2, 1.5 * np.minimum(scores, scores.T))
     scores *= (typical + typical.T > 2 * LEAST_PAIR_Z) & ~np.eye(len(sizes), dtype=bool)
     first, second = np.unravel_index(scores.argmax(), scores.shape)
@@ -61,11 +62,12 @@ def _split(z: np.ndarray, slots: np.ndarray, days: int, tried: int) -> Finding |
         return None
     typical = -max(np.median(np.median(across, 0)), np.median(np.median(across, 1)))
     within = (z.sum() - 2 * across.sum()) / (len(z) * (len(z) - 1) - 2 * across.size)
-    gap = min(typical, typical + within)
+    gap = min(1.5 * typical, (typical + within) / 1.4)
     if gap < LEAST_PAIR_Z:
         return None
     # The halves were chosen from the data, so every way of choosing them counts as tried.
-    chance = surprise(gap * across.size**0.5) - len(z) * np.log(2) - np.log(tried)
+    chance = surprise(gap * min(across.size, MOST_SAY**2 / 6) ** 0.5)
+    chance -= min(len(z), MOST_SAY) * np.log(2) + np.log(tried)
     return _finding("split", (slots[side], slots[~side]), days, chance, -typical)
 
 

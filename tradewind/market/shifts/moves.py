@@ -11,6 +11,7 @@ then examined for the day on which the change began. There are three tests:
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import logit
 
 from tradewind.market.shifts.contrast import Contrast, contrast
 from tradewind.market.shifts.finding import Finding, chi_square_z, surprise
@@ -138,6 +139,8 @@ class Moves:
         rose = matters & (odds > LEAST_ODDS) & (share > market)
         fell = matters & (odds < 1 / LEAST_ODDS) & (before > 1.2 * market)  # only neighbours part
         scores = surprise(np.abs(z)) + self.partner_prior[columns]
+        # Close neighbours' shares wander the most, and their drawing closer is the least news.
+        closeness = (logit(before.clip(1e-4)) - logit(market.clip(1e-4, 0.999)) - 0.4).clip(0, 1.5)
 
         def likeliest(kind: str, allowed: np.ndarray, prior: np.ndarray) -> Finding:
             if not allowed.any():
@@ -154,7 +157,7 @@ class Moves:
             return Finding(kind, [slot, int(columns[best])], days, score, facts)
 
         return (
-            likeliest("convergence", rose, self.gainer_prior[rows, slot]),
+            likeliest("convergence", rose, self.gainer_prior[rows, slot] - 3 * closeness),
             likeliest("divergence", fell, self.brand_prior[slot] - 1),
         )
 
