@@ -242,7 +242,8 @@ class Engine(Service):
             if not self._log.trimmed_through:
                 self.folder.snapshot.unlink(missing_ok=True)
             self._save()
-        return IngestReport(accepted=len(acts))
+        # A login that is only a hint to merge was reported as skipped when it was read.
+        return IngestReport(accepted=len(acts) - int(acts["anonymous"].sum()))
 
     def _act(self, record: dict[str, Any]) -> None:
         if problems := self.ingest([record]).problems:
@@ -257,6 +258,8 @@ class Engine(Service):
     ) -> IngestReport:
         table, report = self.intake.table(source, key, options)
         with self._writing():
+            if kind == USERS:
+                table = self._node.shard.screen_users(table)
             self._put(kind, table)
             if kind == ITEMS:
                 Feeding(self._node, 0, serving=self._background is not None).finish()

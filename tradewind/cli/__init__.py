@@ -8,7 +8,18 @@ import warnings
 
 import typer
 
-from tradewind.cli import alerts, demo, imports, kafka, queries, segment, serving, upkeep
+from tradewind.cli import (
+    alerts,
+    demo,
+    evaluate,
+    imports,
+    kafka,
+    queries,
+    report,
+    segment,
+    serving,
+    upkeep,
+)
 from tradewind.errors import TradewindError
 
 app = typer.Typer(
@@ -23,6 +34,7 @@ for command in (
     imports.ingest,
     imports.catalogue,
     serving.serve,
+    serving.dashboard,
     serving.key,
     kafka.send,
     kafka.check,
@@ -37,6 +49,8 @@ for command in (
     alerts.acknowledge,
     alerts.mute,
     alerts.watch,
+    evaluate.evaluate,
+    report.report,
     segment.segment,
     upkeep.merge,
     upkeep.forget,

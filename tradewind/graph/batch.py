@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.graph.kernel import kernel
+from tradewind.graph.kernel import flat_kernel
 
 HOUR = 3_600
 DAY = 86_400
@@ -23,6 +23,7 @@ WEIGHTS = {
     "impression": 0.0,  # a list was shown; it counts in outcomes and never enters a history
 }
 MAX_KINDS = 256
+ONE = 20_480  # the code of a quantity of one
 
 
 class Batch(NamedTuple):
@@ -44,20 +45,20 @@ class Batch(NamedTuple):
         return Batch(*(column[rows] for column in self))
 
 
-@kernel
+@flat_kernel
 def quantity_code(quantity: float) -> int:
     """Sixteen bits on a log scale, exact for whole numbers up to 2,000. Zero is 'not given'."""
     if not quantity > 0:
         return 0
-    return min(max(int(np.log2(quantity) * 2048 + 20480.5), 1), 65535)
+    return min(max(int(np.log2(quantity) * 2048 + ONE + 0.5), 1), 65535)
 
 
-@kernel
+@flat_kernel
 def quantity_of(code: int) -> float:
-    return 2.0 ** ((code - 20480.0) / 2048) if code else 1.0
+    return 2.0 ** ((np.float64(code) - ONE) / 2048) if code else 1.0
 
 
-@kernel
+@flat_kernel
 def price_code(price: float) -> int:
     """Eight steps to each doubling. Zero is 'not given'."""
     if not price > 0:

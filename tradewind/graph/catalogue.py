@@ -131,7 +131,8 @@ class Catalogue:
         for row in rows:
             fields = {name: value for name, value in row.items() if value is not None}
             name, product = fields.pop("item"), fields.pop("product", None)
-            if product is not None and product != name:
+            # A product that was only guessed never overrides one that was stated.
+            if product not in (None, name) and (overwrite or not self._is_described(name)):
                 self._fold(name, product, change)
             item = self._add_item(name)
             variants = self._variants.get(self.items.names[item], {})
@@ -182,6 +183,10 @@ class Catalogue:
             self.items.numbers |= dict.fromkeys(variants, self.items.find(product))
         self.kind_weights = self._weigh_kinds()
         self.revision += 1
+
+    def _is_described(self, name: str) -> bool:
+        item = self.items.find(name)
+        return item >= 0 and (self.items.names[item] != name or "title" in self.details(item))
 
     def _weigh_kinds(self) -> np.ndarray:
         weights = np.zeros(MAX_KINDS, np.float32)

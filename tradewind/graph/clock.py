@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tradewind.graph.batch import DAY
-from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.kernel import flat_kernel, grown, kernel, step
 from tradewind.store.state import State
 
 VOTES = 5  # the clock follows the median time of this many latest visits
@@ -44,13 +44,18 @@ class Clock:
         self.dial, self.gaps = state["dial"], state["gaps"]
 
 
-@kernel
+@step
+def now_of(dial: np.ndarray) -> int:
+    return dial[_NOW]
+
+
+@flat_kernel
 def present(dial: np.ndarray) -> int:
     """The stamp of now."""
     return dial[_NOW] - dial[_ORIGIN] - dial[_SKIPPED]
 
 
-@kernel
+@step
 def age_of(dial: np.ndarray, gaps: np.ndarray, time: int) -> int:
     """Seconds of activity since a time; 0 for one that the clock has not reached."""
     age = max(dial[_NOW] - np.int64(time), np.int64(0))
@@ -76,7 +81,7 @@ def _advance(
     return stamps
 
 
-@kernel
+@step
 def _median(times: np.ndarray) -> int:
     """The latest time that most of the votes have reached."""
     median = 0
@@ -89,7 +94,7 @@ def _median(times: np.ndarray) -> int:
     return median
 
 
-@kernel
+@step
 def _move_to(dial: np.ndarray, gaps: np.ndarray, time: int) -> None:
     if dial[_NOW] == 0:
         dial[_ORIGIN] = time

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.kernel import grown, kernel, step
 from tradewind.store.state import State
 
 MAX_LENGTH = 2_048
@@ -98,7 +98,7 @@ class Histories:
         self.entries = entries
 
 
-@kernel
+@step
 def insert(history: np.ndarray, length: int, time: int) -> tuple[int, int]:
     """Open a gap for an entry of that time. Gives its place, -1 if too old, and the new length."""
     place = length
@@ -124,7 +124,7 @@ def _count_runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values[: run + 1], counts[: run + 1]
 
 
-@kernel
+@step
 def _new_capacity(wanted: int, capacity: int) -> int:
     """The size of the block that a history must move to, or 0 if it can stay."""
     wanted = min(wanted, MAX_LENGTH)
@@ -151,13 +151,13 @@ def _move(
     capacity: np.ndarray,
     end: int,
 ) -> int:
-    blank = np.zeros(1, entries.dtype)[0]
+    blank = np.zeros(1, entries.dtype)
     for index, user in enumerate(users):
         size = _new_capacity(length[user] + counts[index], capacity[user])
         if size:
             for offset in range(length[user]):
                 entries[end + offset] = entries[start[user] + offset]
-                entries[start[user] + offset] = blank  # or erasure would miss this copy
+                entries[start[user] + offset] = blank[0]  # or erasure would miss this copy
             start[user], capacity[user] = end, size
             end += size
     return end

@@ -9,7 +9,7 @@ import numpy as np
 from tradewind.graph.batch import DAY, HOUR, PURCHASE
 from tradewind.graph.catalogue import Catalogue
 from tradewind.graph.clock import Clock, present
-from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.kernel import flat_kernel, grown, step
 from tradewind.graph.links import COMPANIONS, Links
 from tradewind.graph.neighbours import (
     BUCKET,
@@ -35,7 +35,6 @@ TRENDING_BUCKETS = 16
 ITEM = np.dtype(
     [
         ("counts", "<f4", SPANS),
-        ("damping", "<f4"),  # of a neighbour's weight, for being popular
         ("takers", "<f4"),  # visits on which a user took it for the first time
         ("repeats", "<f4"),  # and the other visits
         ("log_gaps", "<f4"),  # summed over repeats
@@ -43,13 +42,16 @@ ITEM = np.dtype(
         ("usual_price", "<f4"),
         ("purchases", "<u4"),
         ("repurchases", "<u4"),
-        ("first_stamp", "<i4"),
+        ("first_stamp", "<i4"),  # of its first event, or until then of its listing
         ("last_stamp", "<i4"),
         ("quantities", "<u2", RECENT_QUANTITIES),
     ]
 )
 # Totals over the items of a facet. Row 0, the padding trait, holds the whole market's.
-FACET = np.dtype([("count", "<f4"), ("purchases", "<u4"), ("repurchases", "<u4")])
+FACET = np.dtype(
+    [("count", "<f4")]
+    + [(name, "<u4") for name in ("takings", "repeats", "purchases", "repurchases")]
+)
 _SPARE_BUCKETS = 2 * COMPANIONS * MOST_BUCKETS  # the most that one event can take
 
 
@@ -57,6 +59,7 @@ class Counts(NamedTuple):
     """Counts are never decayed in place. New events weigh more, relative to a landmark stamp."""
 
     items: np.ndarray  # ITEM
+    damping: np.ndarray  # of an item's weight as a neighbour, for being popular
     market: np.ndarray  # [span]: summed over all items
     landmarks: np.ndarray  # [span]
     trending: np.ndarray  # [span, TRENDING_BUCKETS, BUCKET] of SLOT
@@ -70,6 +73,7 @@ class ItemGraph:
         self.clock = Clock()
         self.counts = Counts(
             np.zeros(0, ITEM),
+            np.zeros(0, np.float32),
             np.zeros(SPANS),
             np.zeros(SPANS),
             np.zeros((SPANS, TRENDING_BUCKETS, BUCKET), SLOT),
@@ -78,7 +82,7 @@ class ItemGraph:
         )
         self.same_visit, self.across_visits = Neighbours(), Neighbours()
         self.by_region, self.brands_by_region = Neighbours(), Neighbours()
-        self._revision = -1
+        self._revision, self._listed = -1, 0
 
     def follow_catalogue(self) -> None:
         """Make room for every name that the catalogue has numbered."""
@@ -86,19 +90,23 @@ class ItemGraph:
             self._revision = self.catalogue.revision
             self.counts = self.counts._replace(
                 items=grown(self.counts.items, len(self.catalogue.items)),
+                damping=grown(self.counts.damping, len(self.catalogue.items)),
                 leaders=grown(self.counts.leaders, len(self.catalogue.trait_names)),
                 facets=grown(self.counts.facets, len(self.catalogue.trait_names)),
             )
             self._reserve()
+            new = slice(self._listed, len(self.catalogue.items))
+            self.counts.items["first_stamp"][new], self._listed = present(self.clock.dial), new.stop
 
     def apply(self, links: Links) -> None:
         self.follow_catalogue()
         events = links.events
         stamps = self.clock.advance(events["time"].copy(), events["opens_visit"].copy())
         traits, brand_of, done = self.catalogue.traits, self.catalogue.brand_of, 0
+        growths = np.empty(SPANS, np.float32)
         while True:
             tables = tuple(getattr(self, name).table for name in _TABLES)
-            done = _apply(links, stamps, done, traits, brand_of, self.counts, tables)
+            done = _apply(links, stamps, done, traits, brand_of, self.counts, tables, growths)
             if done == len(stamps):
                 return
             self._reserve()
@@ -122,6 +130,7 @@ class ItemGraph:
         self.follow_catalogue()
         counts = self.counts._replace(
             items=self.counts.items[: len(self.catalogue.items)],
+            damping=self.counts.damping[: len(self.catalogue.items)],
             leaders=self.counts.leaders[: len(self.catalogue.trait_names)],
             facets=self.counts.facets[: len(self.catalogue.trait_names)],
         )
@@ -129,6 +138,7 @@ class ItemGraph:
 
     def restore(self, state: State) -> None:
         self.counts, self._revision = Counts(**state["counts"]), -1
+        self._listed = len(self.counts.items)
         for name in _PARTS:
             getattr(self, name).restore(state[name])
         self.follow_catalogue()
@@ -144,13 +154,13 @@ _TABLES = ("same_visit", "across_visits", "by_region", "brands_by_region")
 _PARTS = ("clock", *_TABLES)
 
 
-@kernel
+@flat_kernel
 def growth(counts: Counts, span: int, stamp: int) -> float:
     """What an event at that stamp adds to a count; dividing by it gives the decayed count."""
     return 2.0 ** ((stamp - counts.landmarks[span]) / HALF_LIVES[span])
 
 
-@kernel
+@flat_kernel
 def _apply(
     links: Links,
     stamps: np.ndarray,
@@ -159,10 +169,10 @@ def _apply(
     brand_of: np.ndarray,
     counts: Counts,
     tables: tuple[Table, ...],
+    growths: np.ndarray,
 ) -> int:
     """Apply links from `first` until the end or until a table needs room; say where it stopped."""
     same_visit, across_visits, by_region, brands_by_region = tables
-    growths = np.empty(SPANS, np.float32)
     for row in range(first, len(stamps)):
         link, stamp = links.events[row], stamps[row]
         for table in tables:
@@ -182,7 +192,7 @@ def _apply(
             item.counts[span] += added
             counts.market[span] += added
             _promote(counts.trending[span], link.item % TRENDING_BUCKETS, link, item.counts[span])
-        item.damping = (item.counts[LONG] + growths[LONG]) ** np.float32(-0.3)
+        counts.damping[link.item] = (item.counts[LONG] + growths[LONG]) ** np.float32(-0.3)
         _add_to_facet(counts.facets[0], link, growths[MONTHLY])
         for facet in range(FACETS):
             trait = traits[link.item, facet]
@@ -204,7 +214,7 @@ def _apply(
     return len(stamps)
 
 
-@kernel
+@step
 def _pair(table: Table, item: int, companions: np.ndarray, weight: np.float32) -> None:
     rows, slots, end = table
     for companion in companions:
@@ -213,7 +223,7 @@ def _pair(table: Table, item: int, companions: np.ndarray, weight: np.float32) -
             strengthen(rows, slots, end, companion, item, weight)
 
 
-@kernel
+@step
 def _note_sale(item: np.record, link: np.record) -> None:
     if link.price > 0:
         item.usual_price += (link.price - item.usual_price) * (0.05 if item.price else 1.0)
@@ -224,15 +234,18 @@ def _note_sale(item: np.record, link: np.record) -> None:
         item.repurchases += link.bought_before
 
 
-@kernel
+@step
 def _add_to_facet(facet: np.record, link: np.record, growth: float) -> None:
     facet.count = max(facet.count + link.weight * growth, 0)
+    if link.weight > 0:
+        facet.takings += 1
+        facet.repeats += link.gap > 0
     if link.kind == PURCHASE and link.weight > 0:
         facet.purchases += 1
         facet.repurchases += link.bought_before
 
 
-@kernel
+@step
 def _note_taker(item: np.record, link: np.record, stamp: int) -> None:
     if item.takers + item.repeats == 0:
         item.first_stamp = item.last_stamp = stamp
@@ -244,7 +257,7 @@ def _note_taker(item: np.record, link: np.record, stamp: int) -> None:
         item.takers += 1
 
 
-@kernel
+@step
 def _promote(boards: np.ndarray, board: int, link: np.record, count: float) -> None:
     """Keep the highest counts on a board. A count changes only here, so boards stay exact."""
     weakest = 0
@@ -258,7 +271,7 @@ def _promote(boards: np.ndarray, board: int, link: np.record, count: float) -> N
         boards[board, weakest].item, boards[board, weakest].weight = link.item, count
 
 
-@kernel
+@step
 def _move_landmark(counts: Counts, span: int, stamp: int, tables: tuple[Table, ...]) -> None:
     """Rescale one half-life's counts before they overflow."""
     factor = 1 / growth(counts, span, stamp)
@@ -266,19 +279,20 @@ def _move_landmark(counts: Counts, span: int, stamp: int, tables: tuple[Table, .
     counts.market[span] *= factor
     for item in counts.items:
         item.counts[span] *= factor
-        if span == LONG:
-            item.damping *= factor**-0.3
     _rescale(counts.trending[span], factor)
     if span == MONTHLY:
         _rescale(counts.leaders, factor)
         for facet in counts.facets:
             facet.count *= factor
     if span == LONG:
+        for number in range(len(counts.damping)):
+            counts.damping[number] *= factor**-0.3
         for table in tables:
             _rescale(table.slots, factor)
 
 
-@kernel
+@step
 def _rescale(slots: np.ndarray, factor: float) -> None:
-    for slot in slots.reshape(-1):
-        slot.weight *= factor
+    for bucket in range(len(slots)):
+        for slot in range(BUCKET):
+            slots[bucket, slot].weight *= factor

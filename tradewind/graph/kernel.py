@@ -7,17 +7,37 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordered sums let loops vectorise; infinities and NaN keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp"},
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile once, keep the result on disk, and let other threads run meanwhile."""
-    # Reordered sums let loops vectorise; infinities and NaN keep their meaning.
-    compile_ = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def flat_kernel(function: Function) -> Function:
+    """A kernel that neither makes nor returns an array.
+
+    That lets it do without reference counts, which cost more than most loops' own work.
+    """
+    return cast(
+        Function,
+        numba.njit(cache=True, nogil=True, _nrt=False, forceinline=True, **_OPTIONS)(function),
     )
-    return cast(Function, compile_(function))
+
+
+def step(function: Function) -> Function:
+    """A flat kernel that only other kernels call, which makes it quicker to compile."""
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
 
 
 def grown(array: np.ndarray, rows: int, fill: Any = 0) -> np.ndarray:
@@ -32,7 +52,7 @@ def grown(array: np.ndarray, rows: int, fill: Any = 0) -> np.ndarray:
     return larger
 
 
-@kernel
+@flat_kernel
 def scramble(number: int) -> int:
     """Thirty-one well-mixed bits: a repeatable stand-in for a random draw."""
     mixed = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)

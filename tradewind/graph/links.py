@@ -17,7 +17,7 @@ from tradewind.graph.batch import (
     quantity_of,
 )
 from tradewind.graph.history import OPENS_VISIT, RETURNED, RETURNED_WEIGHT, Histories, insert
-from tradewind.graph.kernel import kernel, scramble
+from tradewind.graph.kernel import flat_kernel, scramble, step
 from tradewind.graph.users import KNOWN, VISITOR, Users
 
 COMPANIONS = 12  # of each sort, for each event
@@ -60,7 +60,7 @@ def record(users: Users, histories: Histories, batch: Batch, kind_weights: np.nd
     return links
 
 
-@kernel
+@flat_kernel
 def _record(
     batch: Batch,
     kind_weights: np.ndarray,
@@ -110,10 +110,11 @@ def _record(
         if link.weight > 0:
             draw = scramble(np.int64(link.time) * 8191 + link.item)
             _spread(history[visit:place], draw, links.same_visit[row])
-            _spread(history[max(visit - 24, 0) : visit], draw, links.earlier_visits[row])
+            if not link.gap:  # a habit says nothing new about which tastes go together
+                _reach_back(history[:visit], draw, links.earlier_visits[row])
 
 
-@kernel
+@step
 def _write(entry: np.record, link: np.record, discount: float) -> None:
     entry.item, entry.time, entry.kind = link.item, link.time, link.kind
     entry.quantity, entry.price = link.quantity, price_code(link.price)
@@ -122,7 +123,7 @@ def _write(entry: np.record, link: np.record, discount: float) -> None:
         entry.marks |= min(int(15 * discount / link.price + 0.5), 15) << 4
 
 
-@kernel
+@step
 def _weigh(
     history: np.ndarray, visit: int, place: int, link: np.record, kind_weights: np.ndarray
 ) -> None:
@@ -147,7 +148,7 @@ def _weigh(
     link.weight = max(link.weight - strongest, 0) * min(1, BUSY_DAY / (crowd + 1)) ** 2
 
 
-@kernel
+@step
 def _spread(entries: np.ndarray, draw: int, companions: np.ndarray) -> None:
     """Take all the entries' items, or an even spread of them if there are too many."""
     count, size = len(entries), len(companions)
@@ -157,7 +158,17 @@ def _spread(entries: np.ndarray, draw: int, companions: np.ndarray) -> None:
             companions[index] = entry.item
 
 
-@kernel
+@step
+def _reach_back(history: np.ndarray, draw: int, companions: np.ndarray) -> None:
+    """Items from all of a history, more of them from its recent part."""
+    for index in range(min(len(history), len(companions))):
+        share = (index + draw % 1024 / 1024) / len(companions)
+        entry = history[len(history) - 1 - max(index, int(len(history) * share * share))]
+        if not entry.marks & RETURNED:
+            companions[index] = entry.item
+
+
+@step
 def _undo(history: np.ndarray, link: np.record, quantity: float, purchase_weight: float) -> None:
     """Weaken the latest purchase of the item, as of the time when it was made."""
     for index in range(len(history) - 1, -1, -1):

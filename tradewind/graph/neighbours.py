@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.kernel import grown, step
 from tradewind.store.state import State
 
 BUCKET = 8  # slots that fit one cache line; an item can sit in only one bucket of a row
@@ -45,13 +45,12 @@ class Neighbours:
         self.table = Table(state["rows"], state["slots"], np.array([len(state["slots"])]))
 
 
-@kernel
 def slots_of(table: Table, row: int) -> np.ndarray:
-    start = table.rows[row].start
-    return table.slots[start : start + table.rows[row].buckets].reshape(-1)
+    start, buckets, _ = table.rows[row].item()
+    return table.slots[start : start + buckets].ravel()
 
 
-@kernel
+@step
 def weight_of(table: Table, row: int, item: int) -> float:
     header = table.rows[row]
     if header.buckets:
@@ -62,7 +61,7 @@ def weight_of(table: Table, row: int, item: int) -> float:
     return 0.0
 
 
-@kernel
+@step
 def strengthen(
     rows: np.ndarray, slots: np.ndarray, end: np.ndarray, row: int, item: int, weight: np.float32
 ) -> None:
@@ -91,12 +90,12 @@ def strengthen(
             _double(header, slots, end)
 
 
-@kernel
+@step
 def _bucket(item: int, buckets: int) -> int:
     return (np.int64(item) * 0x9E3779B1 >> 20) & (buckets - 1)  # type: ignore[return-value]
 
 
-@kernel
+@step
 def _double(header: np.record, slots: np.ndarray, end: np.ndarray) -> None:
     for bucket in range(header.start, header.start + header.buckets):
         for slot in range(BUCKET):

@@ -78,8 +78,8 @@ class Users:
 def traits_of(rows: np.ndarray, traits: np.ndarray, user: int) -> np.ndarray:
     """The user's profile traits, then one for the region of their latest event."""
     found = np.zeros(USER_TRAITS + 1, np.int32)
-    if 0 <= user < len(traits):
-        found[:USER_TRAITS] = traits[user]
+    for slot in range(USER_TRAITS if 0 <= user < len(traits) else 0):
+        found[slot] = traits[user, slot]
     if user >= 0 and rows[user].region >= 0:
         found[USER_TRAITS] = USER_TRAIT_SLOTS - 1 - rows[user].region % (USER_TRAIT_SLOTS - 1)
     return found

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from tradewind.graph.history import OPENS_VISIT
-from tradewind.graph.kernel import kernel
+from tradewind.graph.kernel import flat_kernel
 
 
-@kernel
+@flat_kernel
 def locate(history: np.ndarray, link: np.record) -> tuple[int, int, int]:
     """Where the event's visit starts, the event's own place, and where the visit ends.
 

@@ -17,18 +17,17 @@ if TYPE_CHECKING:
 class Weights:
     """Holding no torch object between sessions lets a process that only serves skip the import."""
 
-    def __init__(self, values: dict[str, np.ndarray], decay: float) -> None:
+    def __init__(self, values: dict[str, np.ndarray]) -> None:
         self.values = {name: value.astype(np.float32) for name, value in values.items()}
         self.steps = 0
         self._moments = [
             [np.zeros_like(value) for value in self.values.values()] for _ in ("first", "second")
         ]
-        self._decay = decay
 
     @contextmanager
     def training(
         self, device: torch.device
-    ) -> Iterator[tuple[dict[str, torch.Tensor], Callable[[torch.Tensor, float], None]]]:
+    ) -> Iterator[tuple[dict[str, torch.Tensor], Callable[[torch.Tensor, float, float], None]]]:
         """Gives the weights as tensors, and a function that takes one AdamW step down a loss."""
         import torch
         from torch.optim.adamw import adamw
@@ -41,7 +40,7 @@ class Weights:
         first, second = ([torch.tensor(m, device=device) for m in each] for each in self._moments)
         counts = [torch.tensor(float(self.steps), device=device) for _ in weights]
 
-        def descend(loss: torch.Tensor, rate: float) -> None:
+        def descend(loss: torch.Tensor, rate: float, decay: float) -> None:
             loss.backward()
             gradients = [weight.grad for weight in weights if weight.grad is not None]
             with torch.no_grad():
@@ -52,7 +51,7 @@ class Weights:
                     beta1=0.9,
                     beta2=0.99,
                     lr=rate,
-                    weight_decay=self._decay,
+                    weight_decay=decay,
                     eps=1e-8,
                     maximize=False,
                 )

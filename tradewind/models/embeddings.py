@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from tradewind.graph.catalogue import Catalogue
-from tradewind.graph.history import ENTRY
-from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.kernel import grown, kernel, step
 from tradewind.index.vectors import VectorIndex
-from tradewind.models.subgraphs import EDGES, choose_edges, describe_edges
-from tradewind.models.tables import DIMENSIONS, sum_traits
+from tradewind.models.subgraphs import describe_edges, serving_edges
+from tradewind.models.tables import DIMENSIONS, add_scaled, dot, shorten, sum_traits
 from tradewind.store.state import State
 
 # The index has one more axis, for popularity, which the network's scores leave out.
@@ -51,8 +50,7 @@ class Embeddings:
         self.vectors = grown(self.vectors, len(catalogue.items))
         items = np.array([*catalogue.redescribed, *range(self.size, len(catalogue.items))])
         items = items[(items >= self.index.size) | ~self.vectors[items].any(1)]
-        own = np.zeros((len(items), DIMENSIONS), np.float32)
-        self.vectors[items] = item_vectors(own, self._item_traits, catalogue.traits[items])
+        self.vectors[items], _ = item_vectors(0.0, self._item_traits, catalogue.traits[items])
         self.size = len(catalogue.items)
         catalogue.redescribed.clear()
 
@@ -72,12 +70,14 @@ class Embeddings:
         }
 
 
-def item_vectors(own: np.ndarray, trait_vectors: np.ndarray, traits: np.ndarray) -> np.ndarray:
-    """Lengths approach 1, so that a product with little evidence keeps a short vector."""
-    vectors = sum_traits(trait_vectors, traits)
+def item_vectors(
+    own: np.ndarray | float, trait_vectors: np.ndarray, traits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Products' vectors, and the factors by which they were shortened."""
+    vectors, factors = sum_traits(trait_vectors, traits), np.empty(len(traits), np.float32)
     vectors += own
-    vectors /= np.sqrt(1 + np.einsum("ij,ij->i", vectors, vectors))[:, None]
-    return vectors
+    shorten(vectors, factors)
+    return vectors, factors
 
 
 @kernel
@@ -92,19 +92,39 @@ def _taste(
     hidden: np.ndarray,
     output: np.ndarray,
 ) -> np.ndarray:
-    edges = np.empty(EDGES, ENTRY)
-    edges = edges[: choose_edges(history, cart, 512, edges)]
-    gathered = np.zeros((attention.shape[1] + 1, DIMENSIONS), np.float32)
-    gathered[-1] = sum_traits(user_traits, traits.reshape(1, -1))[0]
-    if len(edges):
-        logits = describe_edges(edges) @ attention
-        for head in range(attention.shape[1]):
-            shares = np.exp(logits[:, head] - logits[:, head].max())
-            shares /= shares.sum()
-            for index, edge in enumerate(edges):
-                for axis in range(DIMENSIONS):
-                    gathered[head, axis] += shares[index] * vectors[edge.item, axis]
-    flat = gathered.reshape(-1)
-    query = np.full(DIMENSIONS + 1, POPULARITY_WEIGHT, np.float32)
-    query[:DIMENSIONS] = flat @ direct + np.maximum(flat @ hidden, np.float32(0)) @ output
+    edges = serving_edges(history, cart)
+    gathered = np.zeros(len(direct), np.float32)
+    sum_into = gathered.reshape(-1, DIMENSIONS)
+    add_scaled(sum_into[-1], sum_traits(user_traits, traits.reshape(1, -1))[0], np.float32(1))
+    _attend(edges, describe_edges(edges), attention, vectors, sum_into)
+    query, units = np.zeros(DIMENSIONS + 1, np.float32), np.zeros(len(output), np.float32)
+    _add_product(units, gathered, hidden, -np.inf)
+    _add_product(query[:DIMENSIONS], gathered, direct, -np.inf)
+    _add_product(query[:DIMENSIONS], units, output, 0.0)
+    query[DIMENSIONS] = POPULARITY_WEIGHT
     return query
+
+
+@step
+def _attend(
+    edges: np.ndarray,
+    features: np.ndarray,
+    attention: np.ndarray,
+    vectors: np.ndarray,
+    heads: np.ndarray,
+) -> None:
+    for head in range(attention.shape[1]):
+        total = 1e-30
+        for index in range(len(edges)):
+            total += np.exp(np.float64(dot(features[index], attention[:, head])))
+        for index in range(len(edges)):
+            share = np.exp(np.float64(dot(features[index], attention[:, head]))) / total
+            add_scaled(heads[head], vectors[edges[index].item], np.float32(share))
+
+
+@step
+def _add_product(total: np.ndarray, vector: np.ndarray, matrix: np.ndarray, floor: float) -> None:
+    """Add vector @ matrix, leaving out elements at or below the floor."""
+    for row in range(len(vector)):
+        if vector[row] > floor:
+            add_scaled(total, matrix[row], vector[row])

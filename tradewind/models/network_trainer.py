@@ -7,33 +7,36 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tradewind.graph.kernel import kernel
 from tradewind.graph.traits import USER_TRAIT_SLOTS
 from tradewind.models.adam import Weights
 from tradewind.models.device import training_device
 from tradewind.models.embeddings import Embeddings, item_vectors
 from tradewind.models.memory import Memory
 from tradewind.models.subgraphs import EDGE_FEATURES, Subgraphs, describe_edges
-from tradewind.models.tables import DIMENSIONS, Table, sum_traits
+from tradewind.models.tables import DIMENSIONS, Table, sum_traits, unshorten_gradients
 from tradewind.store.state import State
 
 if TYPE_CHECKING:
     from tradewind.models.network import EdgeAttention
 
-HEADS = 2
+HEADS = 3
 HIDDEN = 128
 BATCH = 256
-RIVALS = 512
-PASSES = 3  # over each new subgraph, on average
+RIVALS = 384
+RATE = 0.001
+RECENCY = 1.5  # see Memory.draw
+PASSES = 2  # over each new subgraph, on average
 MOST_STEPS = 1_500  # owed at once
 REMEMBERED = 100_000
-HIDDEN_ITEMS = 0.15  # share of products that a step sees by their traits alone, as if new
+HIDDEN_ITEMS = 0.25  # share of products that a step sees by their traits alone, as if new
 
 
 class NetworkTrainer:
     def __init__(self) -> None:
-        self._items, self._item_traits, self._user_traits = Table(0.5), Table(0.3), Table(0.1)
+        self._items, self._item_traits, self._user_traits = Table(0.35), Table(0.35), Table(0.2)
         self._user_traits.reserve(USER_TRAIT_SLOTS)
-        self._weights = Weights(_first_weights(), decay=0.01)
+        self._weights = Weights(_first_weights())
         self._memory = Memory(Subgraphs.blank(0), REMEMBERED)
         self.owed = 0.0  # steps
 
@@ -44,7 +47,7 @@ class NetworkTrainer:
     def absorb(self, subgraphs: Subgraphs) -> None:
         self._memory.add(subgraphs)
         # The first subgraphs get many more passes: a small shop has nothing else to learn from.
-        passes = PASSES * (1 + 3 / (1 + self._memory.added / 1_000))
+        passes = PASSES * (1 + 5 / (1 + self._memory.added / 1_000))
         self.owed = min(self.owed + len(subgraphs.owner) * passes / BATCH, MOST_STEPS)
 
     def erase(self, owner: int) -> None:
@@ -57,7 +60,7 @@ class NetworkTrainer:
         """Take some of the steps that are owed. `traits` has a row for each item."""
         import torch
 
-        from tradewind.models.network import link_loss
+        from tradewind.models.network import embed_customers, link_loss
 
         self.owed -= steps
         self._items.reserve(len(traits))
@@ -65,24 +68,27 @@ class NetworkTrainer:
         random = np.random.default_rng(self.steps)
         with training_device() as device, self._weights.training(device) as (weights, descend):
             for _ in range(steps):
-                batch = Subgraphs(*self._memory.draw(BATCH, 1.5, random))
+                batch = Subgraphs(*self._memory.draw(BATCH, RECENCY, random))
                 if batch.targets.max() < 0:
                     continue
                 items, graph = _renumber(batch, len(traits), random)
                 self._items.start_rows(items, random)
                 described = traits[items]
                 shown = (random.random(len(items)) > HIDDEN_ITEMS) | ~described.any(1)
-                products = sum_traits(self._item_traits.vectors, described)
-                products += self._items.vectors[items] * shown[:, None]
+                own = self._items.vectors.take(items, axis=0)
+                own[~shown] = 0
+                products, factors = item_vectors(own, self._item_traits.vectors, described)
                 nodes = [
                     torch.from_numpy(vectors).to(device).requires_grad_()
                     for vectors in (products, sum_traits(self._user_traits.vectors, batch.traits))
                 ]
-                tensors = (torch.from_numpy(array).to(device) for array in graph)
-                descend(link_loss(_attention(), weights, *nodes, *tensors), 0.003)
+                *edges, targets, rivals = (torch.from_numpy(array).to(device) for array in graph)
+                tastes = embed_customers(_attention(), weights, *nodes, *edges)
+                descend(link_loss(tastes, nodes[0], targets, rivals), RATE, 0.01)
                 of_products, of_customers = (
                     node.grad.cpu().numpy() for node in nodes if node.grad is not None
                 )
+                unshorten_gradients(of_products, products, factors)
                 self._items.learn(items[shown], of_products[shown])
                 self._item_traits.learn_traits(described, of_products)
                 self._user_traits.learn_traits(batch.traits, of_customers)
@@ -92,7 +98,7 @@ class NetworkTrainer:
     ) -> Embeddings:
         self._items.reserve(len(traits))
         item_traits = self._item_traits.vectors.copy()
-        vectors = item_vectors(self._items.vectors[: len(traits)], item_traits, traits)
+        vectors, _ = item_vectors(self._items.vectors[: len(traits)], item_traits, traits)
         user_traits = self._user_traits.vectors.copy()
         return Embeddings(
             vectors, popularity, item_traits, user_traits, self._weights.values, earlier
@@ -122,9 +128,10 @@ def _first_weights() -> dict[str, np.ndarray]:
     random, gathered = np.random.default_rng(0), (HEADS + 1) * DIMENSIONS
     attention = np.zeros((EDGE_FEATURES, HEADS))
     attention[0, 0], attention[8, 0], attention[1] = 2, -2, -0.5
+    attention[8, 1] = -0.7
     return {
         "attention": attention,
-        "direct": np.tile(np.eye(DIMENSIONS), (HEADS + 1, 1)) * 4,
+        "direct": np.tile(np.eye(DIMENSIONS), (HEADS + 1, 1)) * 3,
         "hidden": random.normal(0, 2 / gathered**0.5, (gathered, HIDDEN)),
         "output": random.normal(0, 0.02, (HIDDEN, DIMENSIONS)),
     }
@@ -133,17 +140,38 @@ def _first_weights() -> dict[str, np.ndarray]:
 def _renumber(
     batch: Subgraphs, catalogue_size: int, random: np.random.Generator
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The batch's distinct items, and the last arguments of `link_loss` in terms of them."""
-    has_edge, has_target = batch.edges["item"] >= 0, batch.targets >= 0
-    edges, targets = batch.edges[has_edge], batch.targets[has_target]
+    """The batch's distinct items, and its edges, targets and rivals in terms of them."""
+    is_edge, is_target = batch.edges["item"] >= 0, batch.targets >= 0
+    width = max(is_edge.sum(1).max(), 1)
+    edges, is_edge = np.ascontiguousarray(batch.edges[:, :width]).ravel(), is_edge[:, :width]
+    targets = batch.targets[is_target]
     rivals = random.choice(targets, RIVALS)
     # A few from the whole catalogue, or what never sells would never be marked down.
     rivals[: RIVALS // 16] = random.integers(catalogue_size, size=RIVALS // 16)
-    items, local = np.unique(np.concatenate([edges["item"], targets, rivals]), return_inverse=True)
+    mentions = np.concatenate(
+        [np.where(is_edge.ravel(), edges["item"], targets[0]), targets, rivals]
+    )
+    items, local = _number(mentions, catalogue_size)
     sources, local_targets, local_rivals = np.split(local, [len(edges), -RIVALS])
     return items, [
-        np.stack([sources, has_edge.nonzero()[0]]),
+        np.stack([sources, np.arange(len(edges)) // width]),
         describe_edges(edges),
-        np.stack([local_targets, has_target.nonzero()[0]]),
+        is_edge,
+        np.stack([local_targets, is_target.nonzero()[0]]),
         local_rivals,
     ]
+
+
+@kernel
+def _number(mentions: np.ndarray, catalogue_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with its inverse, without the sort."""
+    place, items, count = np.zeros(catalogue_size, np.int32), np.empty_like(mentions), 0
+    local = np.empty(len(mentions), np.int64)
+    for index in range(len(mentions)):
+        item = mentions[index]
+        if not place[item]:
+            items[count] = item
+            count += 1
+            place[item] = count
+        local[index] = place[item] - 1
+    return items[:count], local

@@ -7,16 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.graph.kernel import kernel
+from tradewind.graph.kernel import kernel, step
 from tradewind.models.adam import Weights
 from tradewind.models.device import training_device
 from tradewind.models.memory import Memory
+from tradewind.models.tables import dot
 from tradewind.store.state import State
 
 WIDTHS = (64, 32)
 LESSON_SIZE = 40  # candidates kept from one question
+PADDING = -1e4
 BATCH = 48
-PASSES = 8
+RATE = 0.004
+RECENCY = 1.3  # see Memory.draw
+PASSES = 7
 MOST_STEPS = 3_000
 REMEMBERED = 20_000
 FEWEST_LESSONS = 150  # with fewer, the blend does better than anything learned
@@ -26,20 +30,24 @@ class Lessons(NamedTuple):
     """Past questions, each with a sample of its candidates as they stood before the answer."""
 
     features: np.ndarray  # float16 [lesson, LESSON_SIZE, feature]
-    offsets: np.ndarray  # the log of how many candidates each stands for; very low for padding
+    offsets: np.ndarray  # the log of how many candidates each stands for, or PADDING
     rewards: np.ndarray  # above 0 for what the user took
 
     @classmethod
     def blank(cls, size: int, features: int) -> Lessons:
         return cls(
             np.zeros((size, LESSON_SIZE, features), np.float16),
-            np.full((size, LESSON_SIZE), -1e4, np.float32),
+            np.full((size, LESSON_SIZE), PADDING, np.float32),
             np.zeros((size, LESSON_SIZE), np.float32),
         )
 
 
 class Ranker(NamedTuple):
     blend: np.ndarray
+    # The range of each feature in training. Beyond it a network's output is arbitrary.
+    low: np.ndarray
+    high: np.ndarray
+    direct: np.ndarray
     first: np.ndarray
     first_bias: np.ndarray
     second: np.ndarray
@@ -47,25 +55,27 @@ class Ranker(NamedTuple):
     last: np.ndarray
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        return _score(features, *self)
+        return _score(features, *self) if len(features) else np.zeros(0, np.float32)
 
 
 class RankerTrainer:
     def __init__(self, blend: np.ndarray) -> None:
         random, sizes = np.random.default_rng(0), (len(blend), *WIDTHS)
         first, second = (random.normal(0, size**-0.5, (size, out)) for size, out in pairwise(sizes))
-        layers = [
-            np.zeros(len(blend)),
-            first,
-            np.zeros(WIDTHS[0]),
-            second,
-            *np.zeros((2, WIDTHS[1])),
-        ]
-        self._weights = Weights(dict(zip(Ranker._fields, layers, strict=True)), decay=0.1)
+        self._weights = Weights(
+            {
+                "direct": np.zeros(len(blend)),
+                "first": first,
+                "first_bias": np.zeros(WIDTHS[0]),
+                "second": second,
+                "second_bias": np.zeros(WIDTHS[1]),
+                "last": np.zeros(WIDTHS[1]),
+            }
+        )
         self._average = dict(self._weights.values)  # of recent steps: steadier than the last one
         self._memory = Memory(Lessons.blank(0, len(blend)), REMEMBERED)
         self._blend = blend
-        self._centre, self._scale = np.zeros_like(blend), np.ones_like(blend)
+        self._spread = np.zeros((4, len(blend)), np.float32)  # low, high, centre and scale
         self._owed = 0.0
 
     @property
@@ -85,24 +95,25 @@ class RankerTrainer:
 
         self._owed -= steps
         random = np.random.default_rng(self.steps)
+        self._follow_spread(random, min(max(steps / (self.steps + steps), steps / 2_000), 1))
+        # The fewer the lessons, the closer the network is held to the blend.
+        decay = min(6_000 / len(self._memory), 4)
         with training_device() as device, self._weights.training(device) as (weights, descend):
-            self._standardise(random, min(max(steps / (self.steps + steps), steps / 2_000), 1))
-            blend, centre, scale = (
-                torch.from_numpy(array).to(device)
-                for array in (self._blend, self._centre, self._scale)
-            )
+            blend = torch.tensor(self._blend, device=device)
+            low, high, centre, scale = torch.tensor(self._spread, device=device)
             average = [torch.tensor(value, device=device) for value in self._average.values()]
             for _ in range(steps):
-                drawn = self._memory.draw(BATCH, 1.3, random)
+                drawn = self._memory.draw(BATCH, RECENCY, random)
                 features, offsets, rewards = (torch.from_numpy(c).to(device) for c in drawn)
                 features = features.flatten(0, 1).float()
                 offsets += (features @ blend).view_as(offsets)
-                inputs = features.sub_(centre).mul_(scale)
+                inputs = features.clamp_(low, high).sub_(centre).mul_(scale)
                 hidden = torch.addmm(weights["first_bias"], inputs, weights["first"]).relu_()
                 hidden = torch.addmm(weights["second_bias"], hidden, weights["second"]).relu_()
-                scores = (hidden @ weights["last"] + inputs @ weights["blend"]).view_as(offsets)
-                loss = -(torch.log_softmax(scores + offsets, 1) * rewards).sum() / BATCH
-                descend(loss, 0.004)
+                scores = (hidden @ weights["last"] + inputs @ weights["direct"]).view_as(offsets)
+                descend(
+                    -(torch.log_softmax(scores + offsets, 1) * rewards).sum() / BATCH, RATE, decay
+                )
                 with torch.no_grad():
                     for mean, weight in zip(average, weights.values(), strict=True):
                         mean.lerp_(weight, max(0.005, 5 / (self.steps + 5)))
@@ -110,53 +121,85 @@ class RankerTrainer:
 
     def publish(self) -> Ranker:
         """The standardisation is folded into the first layer."""
-        learned = Ranker(**self._average)
-        first = learned.first * self._scale[:, None]
-        return learned._replace(
-            blend=self._blend + learned.blend * self._scale,
-            first=first,
-            first_bias=learned.first_bias - self._centre @ first,
-        )
+        low, high, centre, scale = self._spread
+        learned = Ranker(self._blend, low, high, **self._average)
+        first = learned.first * scale[:, None]
+        bias = learned.first_bias - centre @ first
+        return learned._replace(direct=learned.direct * scale, first=first, first_bias=bias)
 
     def state(self) -> State:
         return {
             "weights": self._weights.state(),
             "memory": self._memory.state(),
-            "rest": [self._average, self._centre, self._scale, self._owed],
+            "average": self._average,
+            "spread": self._spread,
+            "owed": self._owed,
         }
 
     def restore(self, state: State) -> None:
         self._weights.restore(state["weights"])
         self._memory.restore(state["memory"])
-        self._average, self._centre, self._scale, self._owed = state["rest"]
+        self._average, self._spread, self._owed = state["average"], state["spread"], state["owed"]
 
-    def _standardise(self, random: np.random.Generator, pace: float) -> None:
-        """Follow the features' spread slowly enough for the weights to keep up."""
-        lessons = Lessons(*self._memory.draw(64, 1.3, random))
-        features = lessons.features[lessons.offsets > -1e3].astype(np.float32)
-        self._centre = self._centre + pace * (features.mean(0) - self._centre)
-        self._scale = self._scale + pace * (1 / (features.std(0) + 0.5) - self._scale)
+    def _follow_spread(self, random: np.random.Generator, pace: float) -> None:
+        """Slowly enough for the weights to keep up."""
+        lessons = Lessons(*self._memory.draw(128, RECENCY, random))
+        features = lessons.features[lessons.offsets > PADDING].astype(np.float32)
+        seen = features.min(0), features.max(0), features.mean(0), 1 / (features.std(0) + 0.5)
+        spread = self._spread + np.float32(pace) * (np.stack(seen) - self._spread)
+        spread[0], spread[1] = np.minimum(spread[0], seen[0]), np.maximum(spread[1], seen[1])
+        self._spread = spread
 
 
 @kernel
 def _score(
     features: np.ndarray,
     blend: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    direct: np.ndarray,
     first: np.ndarray,
     first_bias: np.ndarray,
     second: np.ndarray,
     second_bias: np.ndarray,
     last: np.ndarray,
 ) -> np.ndarray:
-    if not len(features):
-        return np.zeros(0, np.float32)
-    hidden = _rectify(_rectify(features @ first, first_bias) @ second, second_bias)
-    return hidden @ last + features @ blend
+    inputs, scores = np.empty_like(features), np.empty(len(features), np.float32)
+    _clamp(features, low, high, inputs)
+    hidden = inputs @ first
+    _rectify(hidden, first_bias)
+    hidden = hidden @ second
+    _rectify(hidden, second_bias)
+    _sum_up(scores, features, blend, inputs, direct, hidden, last)
+    return scores
 
 
-@kernel
-def _rectify(sums: np.ndarray, bias: np.ndarray) -> np.ndarray:
+@step
+def _clamp(features: np.ndarray, low: np.ndarray, high: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(features)):
+        for column in range(len(low)):
+            value = features[row, column]
+            value = value if value > low[column] else low[column]
+            out[row, column] = value if value < high[column] else high[column]
+
+
+@step
+def _rectify(sums: np.ndarray, bias: np.ndarray) -> None:
     for row in range(len(sums)):
         for unit in range(len(bias)):
-            sums[row, unit] = max(sums[row, unit] + bias[unit], np.float32(0))
-    return sums
+            value = sums[row, unit] + bias[unit]
+            sums[row, unit] = value if value > 0 else np.float32(0)
+
+
+@step
+def _sum_up(
+    scores: np.ndarray,
+    features: np.ndarray,
+    blend: np.ndarray,
+    inputs: np.ndarray,
+    direct: np.ndarray,
+    hidden: np.ndarray,
+    last: np.ndarray,
+) -> None:
+    for row in range(len(scores)):
+        scores[row] = dot(features[row], blend) + dot(inputs[row], direct) + dot(hidden[row], last)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.graph.batch import CART, DAY, HOUR, PURCHASE, VIEW, quantity_of
+from tradewind.graph.batch import CART, DAY, HOUR, ONE, PURCHASE, VIEW
 from tradewind.graph.history import ENTRY, IN_CART, RETURNED, Histories
-from tradewind.graph.kernel import kernel, scramble
+from tradewind.graph.kernel import kernel, scramble, step
 from tradewind.graph.traits import USER_TRAITS
 from tradewind.graph.users import Users, traits_of
 from tradewind.graph.visits import locate
@@ -54,7 +54,7 @@ def sample_subgraphs(
     return subgraphs.take(slice(size))
 
 
-@kernel
+@step
 def choose_edges(history: np.ndarray, cart: np.ndarray, draw: int, edges: np.ndarray) -> int:
     """Fill `edges` from a cart and a history, and give their number.
 
@@ -80,8 +80,21 @@ def choose_edges(history: np.ndarray, cart: np.ndarray, draw: int, edges: np.nda
 
 
 @kernel
+def serving_edges(history: np.ndarray, cart: np.ndarray) -> np.ndarray:
+    """The same choice every time, so that a list changes only when something has happened."""
+    edges = np.empty(EDGES, ENTRY)
+    return edges[: choose_edges(history, cart, 512, edges)]
+
+
+@kernel
 def describe_edges(edges: np.ndarray) -> np.ndarray:
     features = np.empty((len(edges), EDGE_FEATURES), np.float32)
+    _describe(edges, features)
+    return features
+
+
+@step
+def _describe(edges: np.ndarray, features: np.ndarray) -> None:
     for index, edge in enumerate(edges):
         row = features[index]
         row[0] = edge.marks & IN_CART != 0
@@ -89,14 +102,13 @@ def describe_edges(edges: np.ndarray) -> np.ndarray:
         row[2] = edge.kind == PURCHASE
         row[3] = edge.kind == CART and not row[0]
         row[4] = edge.marks & RETURNED != 0
-        row[5] = np.log1p(quantity_of(edge.quantity)) / 3
+        row[5] = (edge.quantity - ONE) / 8192 if edge.quantity else 0
         row[6] = (edge.price - 80.0) / 32 if edge.price else 0
         row[7] = (edge.marks >> 4) / 8
-        row[8] = np.log1p(edge.time / DAY) / 2
+        row[8] = np.log(np.float32(1 + edge.time / DAY)) / 2
         row[9] = 1 / (1 + edge.time / HOUR)
         row[10] = 1 / (1 + edge.time / (7 * DAY))
         row[11] = 1 / (1 + edge.time / 120)
-    return features
 
 
 @kernel
@@ -127,6 +139,7 @@ def _sample(
             spot = place + (index * (end - place) + draw % (end - place)) // count
             out.targets[size, index] = history[spot].item
         out.owner[size] = users[number].key >> np.uint64(32)
-        out.traits[size] = traits_of(users, traits, number)
+        for slot, trait in enumerate(traits_of(users, traits, number)):
+            out.traits[size, slot] = trait
         size += 1
     return size

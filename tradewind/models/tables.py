@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.kernel import flat_kernel, grown, kernel, step
 from tradewind.store.state import State
 
 DIMENSIONS = 64
+CAUTION = 3e-3  # keeps a row from taking a full step on the evidence of one link
 
 
 class Table:
@@ -22,7 +23,7 @@ class Table:
         self.vectors, self._squares = grown(self.vectors, rows), grown(self._squares, rows)
 
     def start_rows(self, rows: np.ndarray, random: np.random.Generator) -> None:
-        """A row stays zero until it first trains, so an unseen item is described by traits alone."""
+        """A row is zero until it first trains, so traits alone describe an unseen item."""
         rows = rows[self._squares[rows] == 0]
         self.vectors[rows] = random.standard_normal((len(rows), DIMENSIONS), np.float32) * 0.02
 
@@ -44,49 +45,82 @@ class Table:
 def sum_traits(vectors: np.ndarray, traits: np.ndarray) -> np.ndarray:
     """A vector for each row of traits. Trait 0, and any that the table lacks, adds nothing."""
     sums = np.zeros((len(traits), DIMENSIONS), np.float32)
-    for row in range(len(traits)):
-        share = _share(traits[row])
-        for trait in traits[row]:
-            if 0 < trait < len(vectors):
-                for axis in range(DIMENSIONS):
-                    sums[row, axis] += share * vectors[trait, axis]
+    _exchange(vectors, traits, sums, False)
     return sums
 
 
-@kernel
-def _share(traits: np.ndarray) -> np.float32:
-    return np.float32(1 / np.sqrt(max(np.count_nonzero(traits), 1)))
+@flat_kernel
+def shorten(vectors: np.ndarray, factors: np.ndarray) -> None:
+    """Scale each vector to a length below 1, so that one with little evidence stays short."""
+    for row in range(len(vectors)):
+        factors[row] = 1 / np.sqrt(1 + dot(vectors[row], vectors[row]))
+        for axis in range(vectors.shape[1]):
+            vectors[row, axis] *= factors[row]
+
+
+@flat_kernel
+def unshorten_gradients(gradients: np.ndarray, shortened: np.ndarray, factors: np.ndarray) -> None:
+    """The backward pass of `shorten`."""
+    for row in range(len(gradients)):
+        along = dot(gradients[row], shortened[row])
+        for axis in range(gradients.shape[1]):
+            gradients[row, axis] = factors[row] * (
+                gradients[row, axis] - along * shortened[row, axis]
+            )
 
 
 @kernel
 def _spread(traits: np.ndarray, gradients: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    place = np.full(size, -1, np.int32)
-    rows = np.empty(min(traits.size, size), np.int32)
-    sums = np.zeros((len(rows), DIMENSIONS), np.float32)
-    count = 0
+    place, rows = np.zeros(size, np.int32), np.zeros(traits.size + 1, np.int32)
+    renumbered, count = np.zeros_like(traits), 1
     for row in range(len(traits)):
-        share = _share(traits[row])
+        for column in range(traits.shape[1]):
+            trait = traits[row, column]
+            if 0 < trait < size and not place[trait]:
+                place[trait], rows[count] = count, trait
+                count += 1
+            renumbered[row, column] = place[trait] if trait < size else 0
+    sums = np.zeros((count, DIMENSIONS), np.float32)
+    _exchange(sums, renumbered, gradients, True)
+    return rows[1:count], sums[1:]
+
+
+@step
+def _exchange(by_trait: np.ndarray, traits: np.ndarray, by_row: np.ndarray, back: bool) -> None:
+    """Add each trait's vector to its rows' vectors, or each row's back to its traits'."""
+    for row in range(len(traits)):
+        count = 0
         for trait in traits[row]:
-            if 0 < trait < size:
-                if place[trait] < 0:
-                    place[trait], rows[count] = count, trait
-                    count += 1
-                total, gradient = sums[place[trait]], gradients[row]
-                for axis in range(DIMENSIONS):
-                    total[axis] += share * gradient[axis]
-    return rows[:count], sums[:count]
+            count += trait > 0
+        share = np.float32(1 / np.sqrt(max(count, 1)))
+        for trait in traits[row]:
+            if 0 < trait < len(by_trait):
+                if back:
+                    add_scaled(by_trait[trait], by_row[row], share)
+                else:
+                    add_scaled(by_row[row], by_trait[trait], share)
 
 
-@kernel
+@step
+def add_scaled(total: np.ndarray, vector: np.ndarray, factor: np.float32) -> None:
+    for axis in range(len(total)):
+        total[axis] += factor * vector[axis]
+
+
+@step
+def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
+    """Over the length of `second`."""
+    total = np.float32(0)
+    for axis in range(len(second)):
+        total += first[axis] * second[axis]
+    return total
+
+
+@flat_kernel
 def _step(
     vectors: np.ndarray, squares: np.ndarray, rows: np.ndarray, gradients: np.ndarray, rate: float
 ) -> None:
     for index, row in enumerate(rows):
-        vector, gradient = vectors[row], gradients[index]
-        square = np.float32(0)
-        for axis in range(DIMENSIONS):
-            square += gradient[axis] ** 2
-        squares[row] = 0.998 * squares[row] + square + 1e-12
-        size = np.float32(rate / np.sqrt(squares[row] + 1e-6))
-        for axis in range(DIMENSIONS):
-            vector[axis] -= size * gradient[axis]
+        squares[row] = 0.998 * squares[row] + dot(gradients[index], gradients[index]) + 1e-12
+        size = np.float32(rate / np.sqrt(squares[row] + CAUTION))
+        add_scaled(vectors[row], gradients[index], -size)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from math import log2
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,16 @@ from tradewind.store.state import State
 if TYPE_CHECKING:
     from river.drift import ADWIN
 
+TOP = 10
+_WORTH = [1 / log2(rank + 2) for rank in range(TOP)]
 REMEMBERED = 4_000
 SHOWN = 1_000
 SERIOUS = 0.75  # of the earlier accuracy; a smaller fall is the ordinary change of seasons
+
+
+def ndcg(ranked: Sequence[Hashable], right: Collection[Hashable]) -> float:
+    gain = sum(worth for worth, item in zip(_WORTH, ranked, strict=False) if item in right)
+    return gain / sum(_WORTH[: len(right)])
 
 
 class Accuracy:

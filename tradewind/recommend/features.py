@@ -8,11 +8,14 @@ from tradewind.graph.batch import DAY, price_code
 from tradewind.graph.catalogue import BRAND_ITSELF
 from tradewind.graph.clock import present
 from tradewind.graph.items import LONG, MONTHLY, SPANS, WEEKLY, Counts, growth
-from tradewind.graph.kernel import kernel
+from tradewind.graph.kernel import kernel, step
 from tradewind.graph.neighbours import Table, weight_of
 from tradewind.graph.traits import CATEGORY, FACETS, FIRST_WORD, ITEM_TRAITS
-from tradewind.recommend.candidates import Question, clear, gather, liking, spread_scores
-from tradewind.recommend.profile import Profile, summarise
+from tradewind.models.tables import dot
+from tradewind.recommend.candidates import Question, gather
+from tradewind.recommend.newcomers import find_records
+from tradewind.recommend.profile import HABITS, OWN, summarise
+from tradewind.recommend.spreading import clear, spread
 from tradewind.recommend.workspace import (
     FROM_CART,
     FROM_LASTING,
@@ -24,7 +27,8 @@ from tradewind.recommend.workspace import (
 # Features by the source that they come from, with their widths.
 GROUPS: dict[str, dict[str, int]] = {
     "own": {
-        "visits": 6,
+        "visits": 7,
+        "timing": 2,
         "events": 4,
         "returned": 1,
         "last_bought": 1,
@@ -37,7 +41,7 @@ GROUPS: dict[str, dict[str, int]] = {
         "one_off": 1,
     },
     "trending": {"shares": SPANS, "counts": 2, "region": 1},
-    "item": {"repeat_rates": 3, "item_ages": 2, "prices": 3, "is_brand": 1},
+    "item": {"repeat_rates": 3, "item_ages": 2, "prices": 3, "is_brand": 1, "is_newcomer": 1},
     "neighbours": {"scores": 7, "relative_scores": 7},
     "facets": {"near": FACETS, "lasting": FACETS, "expected": FACETS, "words": 2},
     "network": {"liking": 1, "relative_liking": 1},
@@ -57,10 +61,10 @@ def first_blend() -> np.ndarray:
     """The weights that rank a shop's lists until the ranker has learned better ones."""
     blend = np.zeros(1, FEATURES)
     blend["comeback"], blend["one_off"] = 0.6, -1.0
-    blend["returned"] = -0.5
+    blend["returned"], blend["is_newcomer"] = -0.5, -0.5
     blend["shares"] = [0, 0.03, 0.1, 0.1, 0.1]
     blend["relative_scores"] = [0.6, 0.15, 0.1, 0.1, 0.15, 0.1, 0.1]
-    blend["relative_liking"] = 0.2
+    blend["liking"] = 0.2
     return blend.view(np.float32)
 
 
@@ -75,42 +79,49 @@ def describe(
     scratch: Scratch,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The candidates, their features, and the user's own items."""
-    profile = summarise(
-        question.history, question.cart, shelf.dial, shelf.gaps, shelf.kind_weights, scratch.place
-    )
-    spread_scores(profile.own, shelf, counts, same_visit, across_visits, scratch)
-    items = gather(question, profile, shelf, counts, scratch)
-    features = np.zeros(len(items), FEATURES)
-    _describe_items(items, features, question, profile, shelf, counts, by_region)
-    _describe_own(items, features, profile, counts, scratch.place)
-    _describe_sources(items, features, question, shelf, scratch.scores)
+    history, cart = question.history, question.cart
+    # A record does not keep its array alive, so `habits` itself is what gets passed on.
+    own, habits = np.zeros(len(history) + len(cart), OWN), np.zeros(1, HABITS)
+    clock = shelf.dial, shelf.gaps
+    own = own[: summarise(history, cart, *clock, shelf.kind_weights, scratch.place, own, habits)]
+    spread(own, shelf, counts, same_visit, across_visits, scratch)
+    items = np.empty(question.quotas.sum() + len(question.given), np.int32)
+    items = items[: gather(question, own, shelf, counts, scratch, items)]
+
+    features, spare = np.zeros(len(items), FEATURES), np.zeros(8, np.float32)
+    records = np.empty_like(items)
+    find_records(items, shelf, counts, records)
+    _describe_items(records, features, question, habits, shelf, counts, by_region, spare)
+    _describe_own(items, features, own, habits, counts, scratch.place)
+    _describe_sources(items, records, features, question, shelf, scratch.scores, spare)
     _describe_facets(
-        items, features, len(question.cart) > 0, shelf.traits, counts, scratch.affinity
+        items, records, features, len(cart) > 0, shelf.traits, counts, scratch.affinity
     )
-    clear(profile.own, shelf.traits, scratch)
+    clear(own, shelf.traits, scratch)
     flat = features.view(np.float32)
     _compress(flat)
-    return items, flat.reshape(len(items), WIDTH), profile.own
+    return items, flat.reshape(len(items), WIDTH), own
 
 
-@kernel
+@step
 def _describe_items(
     items: np.ndarray,
     features: np.ndarray,
     question: Question,
-    profile: Profile,
+    habits: np.ndarray,
     shelf: Shelf,
     counts: Counts,
     by_region: Table,
+    one: np.ndarray,
 ) -> None:
-    now, user, market = present(shelf.dial), profile.habits[0], counts.facets[0]
-    one = np.array([growth(counts, span, now) for span in range(SPANS)])
-    per_share = 1e4 / (counts.market + 20 * one)
+    now, user, market = present(shelf.dial), habits[0], counts.facets[0]
+    for span in range(SPANS):
+        one[span] = growth(counts, span, now)
     usual_rate = (market.repurchases + 1) / (market.purchases + 10)
     for index, number in enumerate(items):
         out, item = features[index], counts.items[number]
         for span in range(SPANS):
-            out.shares[span] = item.counts[span] * per_share[span]
+            out.shares[span] = 1e4 * item.counts[span] / (counts.market[span] + 20 * one[span])
         out.counts[0] = 4 * item.counts[WEEKLY] / one[WEEKLY]
         out.counts[1] = item.takers
         if question.region >= 0:
@@ -141,17 +152,26 @@ def _describe_items(
         out.cart_size, out.new_only = 2 * len(question.cart), 3 * question.new_only
 
 
-@kernel
+@step
 def _describe_own(
-    items: np.ndarray, features: np.ndarray, profile: Profile, counts: Counts, place: np.ndarray
+    items: np.ndarray,
+    features: np.ndarray,
+    owned: np.ndarray,
+    habits: np.ndarray,
+    counts: Counts,
+    place: np.ndarray,
 ) -> None:
+    usual_rate = (counts.facets[0].repeats + 3) / (counts.facets[0].takings + 10)
     for index, number in enumerate(items):
         if not place[number]:
             continue
-        out, own, item = features[index], profile.own[place[number] - 1], counts.items[number]
+        out, own, item = features[index], owned[place[number] - 1], counts.items[number]
         out.visits[0], out.visits[1] = 4 * own.visits, 10 * own.visits_day
         out.visits[2], out.visits[3] = 10 * own.visits_week, 10 * own.visits_season
         out.visits[4], out.visits[5] = 10 * own.visits_latest, 10 * own.visits_lately
+        out.visits[6] = 20 * own.visits_small
+        out.timing[0] = 20 * own.visits_same_hour / (habits[0].visits_same_hour + 1)
+        out.timing[1] = 5 * own.visits_same_weekday
         out.events[0], out.events[1] = 4 * own.events_week, 4 * own.views
         out.events[2], out.events[3] = 4 * own.purchases, 4 * own.others
         out.returned, out.last_bought = 3 * own.returned, 3 * own.last_bought
@@ -163,23 +183,32 @@ def _describe_own(
         if item.repeats:
             out.due[1] = 4 * own.last_age / np.exp(item.log_gaps / item.repeats)
         out.visit_share = 20 * own.visits / (own.first_visit + 1)
-        rate = out.repeat_rates[0] / 30 if own.purchases else 0.3
-        out.comeback = 100 * rate * (own.visits_lately + own.visits_season)
-        if own.purchases == 1:
-            out.one_off = 1 / (100 * rate * rate + 0.01)
+        rate = out.repeat_rates[0] / 30 if own.purchases else usual_rate
+        out.comeback = 300 * rate * rate * (own.visits_lately + own.visits_season)
+        if own.purchases == 1 or own.visits == 1:
+            out.one_off = 1 / (60 * rate * rate + 0.004)
 
 
-@kernel
+@step
 def _describe_sources(
-    items: np.ndarray, features: np.ndarray, question: Question, shelf: Shelf, scores: np.ndarray
+    items: np.ndarray,
+    records: np.ndarray,
+    features: np.ndarray,
+    question: Question,
+    shelf: Shelf,
+    scores: np.ndarray,
+    highest: np.ndarray,
 ) -> None:
-    highest, fondest = np.full(7, 1e-9, np.float32), np.float32(-np.inf)
-    for index, item in enumerate(items):
-        features[index].liking = liking(question.taste, shelf.vectors, item)
+    fondest = np.float32(-np.inf)
+    for source in range(7):
+        highest[source] = 0.003  # so that the best of weak scores is still weak
+    for index, item in enumerate(records):
+        features[index].liking = dot(question.taste, shelf.vectors[items[index]])
+        features[index].is_newcomer = item != items[index]
         fondest = max(fondest, features[index].liking)
         for source in range(7):
             highest[source] = max(highest[source], scores[item, source])
-    for index, item in enumerate(items):
+    for index, item in enumerate(records):
         out = features[index]
         for source in range(7):
             out.scores[source] = 100 * scores[item, source]
@@ -188,9 +217,10 @@ def _describe_sources(
         out.liking *= 2
 
 
-@kernel
+@step
 def _describe_facets(
     items: np.ndarray,
+    records: np.ndarray,
     features: np.ndarray,
     has_cart: bool,
     traits: np.ndarray,
@@ -199,7 +229,7 @@ def _describe_facets(
 ) -> None:
     near = FROM_CART if has_cart else FROM_RECENT
     for index, item in enumerate(items):
-        out, count = features[index], counts.items[item].counts[MONTHLY]
+        out, count = features[index], counts.items[records[index]].counts[MONTHLY]
         for facet in range(FACETS):
             trait = traits[item, facet]
             if trait:
@@ -212,13 +242,10 @@ def _describe_facets(
             out.words[1] += 30 * affinity[traits[item, word], FROM_LASTING]
 
 
-@kernel
+@step
 def _compress(values: np.ndarray) -> None:
     """sign(x) log2(1 + |x|), read straight from the bits of the float: near enough, and fast."""
-    sizes = np.empty_like(values)
     for index in range(len(values)):
-        sizes[index] = np.float32(1) + abs(values[index])
-    bits = sizes.view(np.int32)
-    for index in range(len(values)):
-        size = np.float32(np.int32(bits[index] - np.int32(127 << 23))) * np.float32(2.0**-23)
+        bits = np.float32(np.float32(1) + abs(values[index])).view(np.int32)
+        size = np.float32(np.int32(bits - np.int32(127 << 23))) * np.float32(2.0**-23)
         values[index] = size if values[index] >= 0 else -size

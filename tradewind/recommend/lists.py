@@ -69,7 +69,7 @@ class Lists:
     def brands_for_customer(
         self, customer: Customer, cart: list[str], new_only: bool, rules: Rules
     ) -> list[Recommendation]:
-        """A brand scores the sum of its items' chances, engagement with the brand itself included."""
+        """A brand scores the sum of its items' chances, and of its own where it has events."""
         catalogue = self._catalogue
         closed = flags(catalogue.brands, cart) | flags(catalogue.brands, rules.exclude)
         if new_only:
@@ -129,7 +129,7 @@ class Lists:
     def rerank(
         self, customer: Customer, names: list[str], cart: list[str], rules: Rules
     ) -> list[Recommendation]:
-        """Ids that the catalogue lacks keep their order at the end, unless a rule needs their row."""
+        """Ids that the catalogue lacks keep their order at the end, unless a filter applies."""
         find = self._catalogue.items.find
         held, excluded = (numbers(self._catalogue.items, each) for each in (cart, rules.exclude))
         # Reversed, so that of several variants of one product the caller's first is echoed.
@@ -167,7 +167,7 @@ class Lists:
             yield from self._tail(allowed)
 
         own = np.zeros(1, OWN)
-        own["item"], own["in_cart"] = item, 1
+        own["item"], own["in_cart"], own["is_seed"] = item, 1, 1
         return self._finish(chain(ranking, fallback()), rules, Grounds(own=own))
 
     def _allowed(self, rules: Rules, closed: list[np.ndarray], brands: bool = False) -> np.ndarray:

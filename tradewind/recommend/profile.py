@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from tradewind.graph.batch import DAY, PURCHASE, VIEW
-from tradewind.graph.clock import age_of
+from tradewind.graph.batch import DAY, HOUR, PURCHASE, VIEW
+from tradewind.graph.clock import age_of, now_of
 from tradewind.graph.history import OPENS_VISIT, RETURNED, RETURNED_WEIGHT
-from tradewind.graph.kernel import kernel
+from tradewind.graph.kernel import step
 
 OWN = np.dtype(
-    [("item", "<i4"), ("last_visit", "<i4"), ("first_visit", "<i4")]
+    [("item", "<i4"), ("last_visit", "<i4"), ("first_visit", "<i4"), ("is_seed", "<i4")]
     + [
         (name, "<f4")
         for name in (
@@ -25,6 +23,9 @@ OWN = np.dtype(
             "visits_season",
             "visits_latest",  # decayed by the user's visits since, and not by time
             "visits_lately",
+            "visits_small",  # counting for more where the visit held little else
+            "visits_same_hour",  # as the clock's
+            "visits_same_weekday",
             "events_week",
             "views",
             "purchases",
@@ -45,6 +46,7 @@ HABITS = np.dtype(
             "events",
             "visits",
             "visits_season",
+            "visits_same_hour",
             "repeat_share",
             "last_age",
             "first_age",
@@ -54,12 +56,7 @@ HABITS = np.dtype(
 )
 
 
-class Profile(NamedTuple):
-    own: np.ndarray  # OWN: the cart's items, then the history's, latest first
-    habits: np.ndarray  # one HABITS
-
-
-@kernel
+@step
 def summarise(
     history: np.ndarray,
     cart: np.ndarray,
@@ -67,9 +64,13 @@ def summarise(
     gaps: np.ndarray,
     kind_weights: np.ndarray,
     place: np.ndarray,
-) -> Profile:
-    """`place` must be all zero, and is left holding each own item's row plus one."""
-    own, habits = np.zeros(len(history) + len(cart), OWN), np.zeros(1, HABITS)
+    own: np.ndarray,
+    habits: np.ndarray,
+) -> int:
+    """Fill `own` with the cart's items and then the history's, latest first, and count them.
+
+    The last three arguments must be all zero. `place` is left with each own item's row plus one.
+    """
     user, size = habits[0], 0
     for item in cart:
         if not place[item]:
@@ -80,8 +81,18 @@ def summarise(
     visit, time, taken, repeated, priced = 1, -1, 0, 0, 0
     age = day = week = season = 0.0
     latest = lately = 1.0
+    small = same_hour = same_weekday = 0.0
+    now, visit_start = now_of(dial), len(history)
     for back in range(len(history)):
         entry = history[len(history) - 1 - back]
+        if len(history) - 1 - back < visit_start:
+            visit_start = len(history) - 1 - back
+            while visit_start > 0 and not history[visit_start].marks & OPENS_VISIT:
+                visit_start -= 1
+            small = 1 / np.sqrt(len(history) - back - visit_start)
+            hours_apart = abs((now - entry.time + DAY // 2) % DAY - DAY // 2) / HOUR
+            same_hour = max(1 - hours_apart / 4, 0)
+            same_weekday = (now - entry.time + DAY // 2) // DAY % 7 == 0
         if entry.time != time:
             time, age = entry.time, age_of(dial, gaps, entry.time) / DAY
             day, week, season = np.exp2(-age), np.exp2(-age / 7), np.exp2(-age / 45)
@@ -111,6 +122,9 @@ def summarise(
             row.visits_season += season
             row.visits_latest += latest
             row.visits_lately += lately
+            row.visits_small += small * (0.1 + season)
+            row.visits_same_hour += same_hour * (0.3 + season)
+            row.visits_same_weekday += same_weekday * (0.3 + season)
         row.lasting += weight * (0.1 + season)
         row.events_week += week
         if entry.kind == VIEW:
@@ -125,6 +139,7 @@ def summarise(
         if entry.marks & OPENS_VISIT or back == len(history) - 1:
             user.visits += 1
             user.visits_season += season
+            user.visits_same_hour += same_hour * (0.3 + season)
             visit, latest, lately = visit + 1, latest * 0.6, lately * 0.92
     user.events, user.first_age, user.repeat_share = len(history), age, repeated / (taken + 1)
-    return Profile(own[:size], habits)
+    return size

@@ -7,7 +7,7 @@ import numpy as np
 from tradewind.graph.batch import PURCHASE, quantity_code, quantity_of
 from tradewind.graph.history import RETURNED
 from tradewind.graph.items import RECENT_QUANTITIES
-from tradewind.graph.kernel import kernel
+from tradewind.graph.kernel import kernel, step
 
 OWN_PURCHASES = 8
 OWN_FADE = 0.8  # the weight of each of the user's purchases, against the one after it
@@ -57,7 +57,7 @@ def _weighted_median(values: np.ndarray, weights: np.ndarray) -> int:
     return median
 
 
-@kernel
+@step
 def _tidy(quantity: float) -> float:
     """Undo the rounding of the quantity's code."""
     whole = np.rint(quantity)

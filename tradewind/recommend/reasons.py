@@ -9,10 +9,10 @@ from tradewind.graph.catalogue import Catalogue
 from tradewind.graph.clock import present
 from tradewind.graph.history import RETURNED
 from tradewind.graph.items import LONG, WEEKLY, Counts, growth
-from tradewind.graph.kernel import kernel
+from tradewind.graph.kernel import kernel, step
 from tradewind.graph.neighbours import Table, weight_of
 from tradewind.graph.traits import BRAND, CATEGORY
-from tradewind.recommend.candidates import choose_seeds, liking
+from tradewind.models.tables import dot
 from tradewind.recommend.workspace import Shelf
 
 (
@@ -82,8 +82,9 @@ def find_reasons(
 ) -> np.ndarray:
     """For each item, the most telling reason that holds, its detail, and an age in days."""
     reasons = _from_history(items, history, now)
-    seeds = choose_seeds(own)
+    seeds = np.array([row for row in range(len(own)) if own[row].is_seed])
     one = growth(counts, LONG, present(shelf.dial))
+    one_lately = growth(counts, WEEKLY, present(shelf.dial))
     for index, item in enumerate(items):
         row, stats = reasons[index], counts.items[item]
         if row[0] != OTHER:
@@ -99,9 +100,9 @@ def find_reasons(
             row[0] = SAME_BRAND
         elif _shares(item, own, seeds, shelf.traits, CATEGORY):
             row[0] = SAME_CATEGORY
-        elif _is_popular(stats.counts[WEEKLY], counts.trending[WEEKLY]):
+        elif _is_popular(stats.counts[WEEKLY], one_lately, counts.trending[WEEKLY]):
             row[0] = POPULAR
-        elif liking(taste, shelf.vectors, item) > 1:
+        elif dot(taste, shelf.vectors[item]) > 1:
             row[0] = TASTE
         elif stats.takers == 0:
             row[0] = UNTRIED
@@ -130,7 +131,7 @@ def _from_history(items: np.ndarray, history: np.ndarray, now: int) -> np.ndarra
     return reasons
 
 
-@kernel
+@step
 def _partner(
     item: int, own: np.ndarray, seeds: np.ndarray, table: Table, counts: Counts, one: float
 ) -> int:
@@ -146,12 +147,12 @@ def _partner(
     return partner
 
 
-@kernel
+@step
 def _is_mostly_bought(stats: np.record) -> bool:
     return stats.purchases > 0.7 * (stats.takers + stats.repeats)
 
 
-@kernel
+@step
 def _shares(item: int, own: np.ndarray, seeds: np.ndarray, traits: np.ndarray, facet: int) -> bool:
     for seed in seeds:
         if traits[item, facet] and traits[own[seed].item, facet] == traits[item, facet]:
@@ -159,9 +160,10 @@ def _shares(item: int, own: np.ndarray, seeds: np.ndarray, traits: np.ndarray, f
     return False
 
 
-@kernel
-def _is_popular(count: float, boards: np.ndarray) -> bool:
+@step
+def _is_popular(count: float, one: float, boards: np.ndarray) -> bool:
     ahead = 0
-    for slot in boards.reshape(-1):
-        ahead += slot.weight > count
-    return count > 0 and ahead < POPULAR_AMONG
+    for board in boards:
+        for slot in board:
+            ahead += slot.weight > count
+    return count > 1.5 * one and ahead < POPULAR_AMONG

@@ -45,7 +45,7 @@ def _partners(graph: ItemGraph, table: Neighbours, item: int) -> tuple[np.ndarra
     slots = slots_of(table.table, item)
     slots = slots[slots["weight"] > 0]
     one, stats = growth(graph.counts, LONG, present(graph.clock.dial)), graph.counts.items
-    scores = slots["weight"] * stats["damping"][slots["item"]]
+    scores = slots["weight"] * graph.counts.damping[slots["item"]]
     scores *= (stats["counts"][item, LONG] + one) ** -0.7
     # A single meeting is weak evidence, however rare the two items are.
     return slots["item"], scores * slots["weight"] / (slots["weight"] + one)

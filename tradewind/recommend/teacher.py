@@ -16,14 +16,14 @@ from tradewind.graph.catalogue import BRAND_ITSELF
 from tradewind.graph.clock import present
 from tradewind.graph.kernel import kernel, scramble
 from tradewind.graph.visits import locate
-from tradewind.models.ranker import LESSON_SIZE, Lessons
+from tradewind.models.ranker import LESSON_SIZE, PADDING, Lessons
+from tradewind.recommend.accuracy import TOP, ndcg
 from tradewind.recommend.features import WIDTH
 from tradewind.recommend.scorer import NO_ITEMS, Customer, Scored, Scorer
 from tradewind.store.state import State
 
 MOST_ANSWERS = 12  # in one lesson
 HARD_RIVALS = 12  # the highest-scored wrong candidates are always in a lesson
-_DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
 
 
 class Budget(NamedTuple):
@@ -51,7 +51,7 @@ class Picker:
     def pick(self, events: np.ndarray, pace: float) -> np.ndarray:
         budget = self._budget
         rows, self.visits = _pick(
-            events, self.visits, pace, budget.share, budget.later_share, self.left
+            events, self.visits, pace, budget.share, budget.later_share, float(self.left)
         )
         self.left -= len(rows)
         return rows
@@ -104,7 +104,7 @@ class Teacher:
                 )
             return
         scored = ask(visit)
-        yield _lesson(scored, rewards, random), _ndcg(scored, rewards)
+        yield _lesson(scored, rewards, random), _accuracy(scored, rewards)
         known = set(scored.own["item"].tolist())
         if known and not known.issuperset(rewards):
             yield _lesson(ask(visit, new_only=True), rewards, random), None
@@ -124,16 +124,15 @@ class Teacher:
             picker.left, picker.visits = saved
 
 
-def _ndcg(scored: Scored, rewards: dict[int, float]) -> float:
-    top = scored.items[np.argsort(-scored.scores)[: len(_DISCOUNTS)]].tolist()
-    gain = sum(_DISCOUNTS[rank] for rank, item in enumerate(top) if item in rewards)
-    return float(gain / _DISCOUNTS[: len(rewards)].sum())
+def _accuracy(scored: Scored, rewards: dict[int, float]) -> float:
+    return ndcg(scored.items[np.argsort(-scored.scores)[:TOP]].tolist(), rewards)
 
 
 def _lesson(scored: Scored, rewards: dict[int, float], random: np.random.Generator) -> Lessons:
     """No rows if no candidate was taken: there is then nothing to put first."""
     taken, worth = np.fromiter(rewards, np.int32), np.fromiter(rewards.values(), np.float32)
-    rows, offsets, shares = _sample(scored.items, scored.scores, taken, worth, random.random())
+    order = np.argsort(-scored.scores)
+    rows, offsets, shares = _sample(scored.items, order, taken, worth, random.random())
     if not shares.any():
         return Lessons.blank(0, WIDTH)
     return Lessons(scored.features[None, rows].astype(np.float16), offsets[None], shares[None])
@@ -141,10 +140,10 @@ def _lesson(scored: Scored, rewards: dict[int, float], random: np.random.Generat
 
 @kernel
 def _sample(
-    items: np.ndarray, scores: np.ndarray, taken: np.ndarray, worth: np.ndarray, draw: float
+    items: np.ndarray, order: np.ndarray, taken: np.ndarray, worth: np.ndarray, draw: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The answers, their hardest rivals, and an even spread of the other candidates."""
-    rows, offsets = np.zeros(LESSON_SIZE, np.int64), np.full(LESSON_SIZE, -1e4, np.float32)
+    rows, offsets = np.zeros(LESSON_SIZE, np.int64), np.full(LESSON_SIZE, PADDING, np.float32)
     shares = np.zeros(LESSON_SIZE, np.float32)
     wrong, size = np.ones(len(items), np.bool_), 0
     for answer in range(len(taken)):
@@ -156,7 +155,6 @@ def _sample(
                     size += 1
     # A large basket counts for more than a small one, but not in proportion.
     shares /= np.sqrt(max(size, 1))
-    order = np.argsort(-scores)
     rivals = order[wrong[order]]
     for row in rivals[:HARD_RIVALS]:
         rows[size], offsets[size] = row, 0

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradewind.graph.kernel import grown
+from tradewind.graph.kernel import grown, step
+from tradewind.recommend.podium import PLACE
 
 # The columns of `Scratch.affinity`, and of each half of `Scratch.scores`: what a score came from.
 FROM_CART, FROM_RECENT, FROM_LASTING = range(3)
@@ -37,6 +38,7 @@ class Scratch(NamedTuple):
     scores: np.ndarray
     touched: np.ndarray  # the items whose scores are not zero; the first element counts them
     affinity: np.ndarray
+    podium: np.ndarray
 
     @classmethod
     def empty(cls) -> Scratch:
@@ -45,6 +47,7 @@ class Scratch(NamedTuple):
             np.zeros((0, 8), np.float32),
             np.zeros(1, np.int32),
             np.zeros((0, 4), np.float32),
+            np.zeros(256, PLACE),
         )
 
     def fitted(self, items: int, traits: int) -> Scratch:
@@ -53,4 +56,13 @@ class Scratch(NamedTuple):
             grown(self.scores, items),
             grown(self.touched, items + 1),
             grown(self.affinity, traits),
+            self.podium,
         )
+
+
+@step
+def touch(scores: np.ndarray, touched: np.ndarray, item: int) -> None:
+    if scores[item, STATUS] == UNTOUCHED:
+        scores[item, STATUS] = OPEN
+        touched[0] += 1
+        touched[touched[0]] = item

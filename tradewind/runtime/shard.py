@@ -131,14 +131,21 @@ class Shard:
             batch.user, record(self.users, self.histories, batch, weights), sums, outcomes
         )
 
+    def screen_users(self, table: pl.DataFrame) -> pl.DataFrame:
+        """An old customer list must not bring back someone who was erased and has not returned."""
+        if not self.tombstones:
+            return table
+        keys = user_keys(table["user"].to_list()).tolist()
+        blocked = [
+            k in self.tombstones and not len(self.histories.of(self.users.find(k))) for k in keys
+        ]
+        return table.filter(~np.array(blocked, bool))
+
     def put_users(self, table: pl.DataFrame) -> None:
         """Set profile traits from the first few columns that this shard was ever given."""
-        keys = self._redirect(user_keys(table["user"].to_list()))
-        rows = self._rows(keys)
-        # An old customer list must not bring an erased person back.
-        kept = self.users.rows["standing"][rows] != GONE
-        kept |= [key not in self.tombstones for key in keys.tolist()]
-        self.users.rows["standing"][rows[kept]] = KNOWN
+        table = self.screen_users(table)
+        rows = self._rows(self._redirect(user_keys(table["user"].to_list())))
+        self.users.rows["standing"][rows] = KNOWN
         self.users.traits = grown(self.users.traits, self.users.count)
         for column in table.drop("user").get_columns():
             if column.name not in self._profile_columns:
@@ -147,8 +154,7 @@ class Shard:
                 values = column.to_list()
                 trait = {v: 0 if v is None else user_trait(column.name, v) for v in set(values)}
                 traits = np.fromiter(map(trait.__getitem__, values), np.uint16)
-                given = kept & (traits > 0)
-                self.users.traits[rows[given], slot] = traits[given]
+                self.users.traits[rows[traits > 0], slot] = traits[traits > 0]
 
     def clear_profile(self, user: str) -> None:
         if 0 <= (row := self.users.find(user_key(user))) < len(self.users.traits):

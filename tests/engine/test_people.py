@@ -1,0 +1,74 @@
+import pytest
+
+from tests.shops import event, names, orders
+from tradewind import Engine
+
+
+def untouched(engine, user):
+    return set(names(engine.recommend(user, new_only=True)))
+
+
+def files_holding(folder, text):
+    return [path.name for path in folder.iterdir() if text.encode() in path.read_bytes()]
+
+
+@pytest.fixture
+def shop(engine):
+    engine.ingest(orders())
+    return engine
+
+
+def test_a_merge_joins_histories_and_redirects_later_events(shop):
+    shop.ingest([event("visitor", "pen", 10, "view", anonymous=True), event("ann", "tent", 10)])
+    shop.merge_users("visitor", into="ann")
+    shop.ingest([event("visitor", "pasta", 10.1, "view", anonymous=True)])
+    for _ in ("now", "after a replay"):
+        assert untouched(shop, "ann") == untouched(shop, "visitor") == {"ink", "stove", "sauce"}
+        assert shop.status().users == 61
+        shop.rebuild()
+
+
+def test_two_people_on_one_browser_stay_two_people(shop):
+    shop.ingest([event("ann", "tent", 10), event("bob", "pen", 10)])
+    shop.merge_users("browser", into="ann")
+    shop.merge_users("browser", into="bob")
+    shop.merge_users("ann", into="browser")
+    assert "tent" in untouched(shop, "bob")
+    assert "pen" in untouched(shop, "ann")
+
+
+def test_erasure_clears_memory_log_and_snapshot_and_survives_replay(tmp_path):
+    hers = [event("visitor-77", "pen", 9, "view"), event("annabel", "tent", 10, order="order-77")]
+    with Engine(tmp_path) as engine:
+        engine.ingest(orders() + hers)
+        engine.put_users([{"user": "annabel", "hobby": "falconry"}])
+        engine.merge_users("visitor-77", into="annabel")
+    with Engine(tmp_path) as engine:
+        assert files_holding(tmp_path, "annabel")
+        engine.forget("annabel")
+        for trace in ("annabel", "visitor-77", "order-77", "falconry"):
+            assert files_holding(tmp_path, trace) == []
+        assert len(untouched(engine, "annabel")) == 6
+    with Engine(tmp_path) as engine:
+        engine.rebuild()
+        report = engine.ingest(hers)
+        assert (report.accepted, report.skipped) == (0, 2)
+        engine.put_users([{"user": "annabel", "hobby": "falconry"}])
+        assert files_holding(tmp_path, "annabel") == []
+        assert (engine.status().events, engine.status().users) == (120, 60)
+
+
+def test_an_erased_user_may_come_back(shop):
+    shop.forget("c0")
+    assert shop.ingest([{"user": "c0", "item": "pen", "type": "view"}]).accepted == 1
+    assert untouched(shop, "c0") >= {"pasta", "sauce"}
+    assert "pen" not in untouched(shop, "c0")
+
+
+def test_an_address_is_stored_only_as_a_hash_and_still_works(shop):
+    shop.ingest([event("Ann@Example.com", "tent", 10)])
+    assert "tent" not in untouched(shop, "ann@example.com")
+    shop.rebuild()
+    assert files_holding(shop.folder.path, "xample.com") == []
+    shop.forget("ANN@example.com")
+    assert "tent" in untouched(shop, "ann@example.com")

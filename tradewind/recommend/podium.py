@@ -1,0 +1,26 @@
+"""Keeps the few best of many offers, in arrays that the caller supplies."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tradewind.graph.kernel import step
+
+PLACE = np.dtype([("item", "<i4"), ("value", "<f4")])
+
+
+@step
+def vacate(podium: np.ndarray) -> None:
+    for place in podium:
+        place.item, place.value = -1, 0
+
+
+@step
+def offer(podium: np.ndarray, item: int, value: float) -> float:
+    """Insert an item that beats the last place. Gives the value that the next must beat."""
+    place = len(podium) - 1
+    while place > 0 and podium[place - 1].value < value:
+        podium[place] = podium[place - 1]
+        place -= 1
+    podium[place].item, podium[place].value = item, value
+    return podium[-1].value
