@@ -111,10 +111,10 @@ class Server:
     def get(self, path: str, **params: Any) -> Any:
         return self.call("GET", path, **params).json()
 
-    def metric(self, name: str) -> float:
+    def metric(self, name: str, prefix: str = "tradewind_kafka_") -> float:
         """Summed over its labels."""
         families = text_string_to_metric_families(self.call("GET", "/metrics").text)
-        wanted = f"tradewind_kafka_{name}"
+        wanted = prefix + name
         return sum(s.value for family in families for s in family.samples if s.name == wanted)
 
     def wait_until_ready(self) -> Self:

@@ -1,6 +1,9 @@
+import json
 import os
+import re
 import secrets
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +22,14 @@ def need(reason):
 @pytest.fixture(name="need")
 def need_fixture():
     return need
+
+
+@pytest.fixture(scope="session")
+def schemas():
+    """The JSON Schemas that the manual gives, by topic."""
+    manual = (Path(__file__).parents[2] / "docs/kafka.md").read_text()
+    blocks = map(json.loads, re.findall(r"```json\n(.*?)```", manual, re.DOTALL))
+    return {block["title"]: block for block in blocks if "title" in block}
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import time
 
 import polars as pl
 import pytest
+from jsonschema import validate
 from prometheus_client import REGISTRY
 
 from benchmarks.deployment import TRADEWIND, until
@@ -138,6 +139,13 @@ def test_an_address_is_echoed_in_scores_and_erased_from_them_in_every_spelling(s
     assert not has_touched(service, "gus@example.com", "sku-9")
     until(lambda: not any(map(shop.topic("scores").latest().get, spellings)))
     assert service.ingest([event("gus@example.com", "sku-9")]).skipped == 1
+
+
+@pytest.mark.parametrize("kind", ["scores", "brands", "rejected"])
+def test_outputs_fit_the_schemas_in_the_manual(shop, service, schemas, kind):
+    shop.topic("events").write([b"?"])
+    for value in filter(None, list(until(shop.topic(kind).latest).values())[:20]):
+        validate(value, schemas[kind])
 
 
 def test_lag_falls_to_nothing_and_the_process_says_that_it_is_fresh(service):

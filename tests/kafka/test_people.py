@@ -76,7 +76,9 @@ def test_a_second_login_on_one_browser_does_not_join_two_people(shop, service):
 
 def test_erasing_any_id_of_a_person_erases_them_all_and_their_scores(shop, service):
     names = [user_on(0), user_on(1), user_on(0)]
-    events = [event(name, item, time=time.time() - 60) for name, item in zip(names, "abc", strict=True)]
+    events = [
+        event(name, item, time=time.time() - 60) for name, item in zip(names, "abc", strict=True)
+    ]
     service.ingest(events)
     service.merge_users(names[0], into=names[1])
     service.merge_users(names[1], into=names[2])

@@ -23,7 +23,10 @@ def events(count, first=0):
 
 
 def reach(service, count):
-    until(lambda: service.status().events == count and not service.why_unready(), explain=service.status)
+    until(
+        lambda: service.status().events == count and not service.why_unready(),
+        explain=service.status,
+    )
 
 
 def lists(service):
@@ -111,7 +114,6 @@ def test_a_process_that_cannot_give_right_answers_says_why_and_gives_none(shop, 
 
 
 def test_messages_larger_than_the_broker_takes_arrive_whole(shop):
-
 
     service = shop.start(role="worker", shards=1, scores_k=0)
     names = [secrets.token_hex(400) for _ in range(4_000)]

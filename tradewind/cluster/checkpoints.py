@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tradewind.cluster.metrics import Meter
 from tradewind.errors import StoreError
 from tradewind.store import state
 from tradewind.store.state import State
@@ -23,9 +24,9 @@ class Checkpoints:
     So a process that has been evicted, and does not know it yet, cannot turn anything back.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, meter: Meter | None = None) -> None:
         self.path = folder / "kafka"
-        self.failures = 0
+        self._meter = meter
 
     def latest(self, name: str) -> Path | None:
         return max(self._files(name), default=None)
@@ -55,7 +56,8 @@ class Checkpoints:
             for older in sorted(self._files(name))[:-1]:
                 older.unlink(missing_ok=True)
         except (StoreError, OSError) as error:
-            self.failures += 1
+            if self._meter:
+                self._meter.checkpoint_failures += 1
             logger.error("A checkpoint was not saved: %s", error)
             return None
         for draft in self.path.glob(f"{name}.*.draft"):

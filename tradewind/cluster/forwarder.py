@@ -21,7 +21,7 @@ from tradewind.cluster.inlet import EPOCH, Inlet
 from tradewind.cluster.journal import Journal
 from tradewind.cluster.ledger import ITEMS, PROGRESS, UNKNOWN_TIME, Round, Source
 from tradewind.cluster.site import Site, source_name
-from tradewind.cluster.tables import read_changes
+from tradewind.cluster.tables import read_changes, reason_for
 from tradewind.graph.batch import DAY, HOUR
 from tradewind.store.state import State
 from tradewind.streams.columns import to_plain
@@ -168,8 +168,7 @@ class Forwarder:
             events, report = self._site.intake.records(values, stamps)  # type: ignore[arg-type]
         except (Exception, pl.exceptions.PanicException) as error:
             if len(records) == 1:
-                reason = f"the record cannot be read ({type(error).__name__})"
-                return self._site.intake.records([])[0], [Problem(0, reason)]
+                return self._site.intake.records([])[0], [Problem(0, reason_for(error))]
             half = len(records) // 2
             (first, faults), (second, later) = map(self._decode, (records[:half], records[half:]))
             faults += [Problem(fault.position + half, fault.reason) for fault in later]

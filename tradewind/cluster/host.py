@@ -44,7 +44,7 @@ class Host:
         self.number, self._site, self._journal = number, site, journal
         self.partition, self._name = TopicPartition(site.topics.shards, number), f"shard-{number}"
         self._replica = journal.replica
-        self.shard, self.owed = self._replica.new_shard(), Owed()
+        self.shard, self.owed = self._replica.new_shard(), Owed(site.settings.scores_k > 0)
         source = bundles.source_number(source_name(*self.partition))
         self.people = People(self.shard, self.owed, journal, site.echoes, source)
         self.offset, self.end = 0, 0

@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 
 from tradewind.cluster.checkpoints import Pace, offset_of
 from tradewind.cluster.journal import Cursor, Journal
-from tradewind.cluster.ledger import DELTA, RECOUNT
+from tradewind.cluster.ledger import BACKLOG, DELTA, RECOUNT
 from tradewind.cluster.published import MARKET, MODEL, RESULTS, Published
 from tradewind.cluster.site import Site
 from tradewind.errors import UnavailableError
@@ -30,7 +30,8 @@ from tradewind.streams.kafka.member import Member
 
 HEARTBEAT_SECONDS = 10
 BRANDS_SECONDS = 2
-BRAND_FIELDS = ("brand", "name", "category", "customers", "submarket_name", "neighbours")
+BACKLOG_EMBEDDING_SECONDS = 60  # an embedding of a part of a backlog is soon out of date
+BRAND_FIELDS = ("brand", "name", "category", "customers", "neighbours", "embedding")
 
 logger = logging.getLogger("tradewind")
 
@@ -69,7 +70,7 @@ class Leader:
         self._recounted, self._asked = 0, 0
         self._clock = 0  # the event-time clock as of the cursor
         self._lowest = 0.0  # watermark since days were last closed
-        self._caught_up, self._unsaved = False, False
+        self._unsaved = False
         self._shown: dict[str, object] = {}
         self._learning = Pace(background.PAUSE, background.BUSY_SHARE)
         self._closing, self._sharing = Pace(background.PAUSE, 1), Pace(background.PAUSE, 0.1)
@@ -77,7 +78,7 @@ class Leader:
             Pace(site.settings.checkpoint_seconds),
             Pace(HEARTBEAT_SECONDS),
         )
-        self._listing = Pace(BRANDS_SECONDS)
+        self._listing, self._embedding = Pace(BRANDS_SECONDS), Pace(BACKLOG_EMBEDDING_SECONDS)
         if saved := site.checkpoints.load_if_sound("learner"):
             journal.reach(saved["journal"])
             self.cursor.restore(saved["cursor"])
@@ -103,9 +104,8 @@ class Leader:
                 self._clock = max(self._clock, entry["clock"])
         self._unsaved |= bool(fetch.records)
         with journal.moved:
-            if caught_up := journal.cursor.offset == self.cursor.offset:
+            if journal.cursor.offset == self.cursor.offset:
                 self._clock = journal.replica.graph.clock.now
-        self._caught_up = caught_up
         if self._closing.due:
             with self._closing:
                 # Closing waits a turn, since a partition's first deltas can overtake its progress.
@@ -141,7 +141,9 @@ class Leader:
         try:
             self._recount_audiences()
             self._unsaved |= self._learner.train(background.STEPS)
-            self._learner.monitor.refresh()
+            if not self._in_backlog() or self._embedding.due:
+                with self._embedding:
+                    self._learner.monitor.refresh()
         except UnavailableError:
             raise
         except Exception:
@@ -161,10 +163,16 @@ class Leader:
                 if all(answer["journal"] <= self.cursor.offset for answer in answers):
                     self._learner.replace_audience([answer["audiences"] for answer in answers])
                     self._recounted = ledger.recount
-        elif self._learner.wants_recount and self._asked <= self.cursor.offset and self._caught_up:
-            sources = self._site.sources(ledger.sources)
-            if not any(ledger.source(name).behind for name in sources):
+        elif self._learner.wants_recount and self._asked <= self.cursor.offset:
+            if not self._in_backlog():
                 self._asked = journal.append([{"kind": RECOUNT}])
+
+    def _in_backlog(self) -> bool:
+        ledger = self._journal.ledger
+        waiting = sum(ledger.events) - sum(self.cursor.ledger.events)
+        waiting += sum(unapplied.events for unapplied in ledger.rounds)
+        behind = (ledger.source(name).behind for name in self._site.sources(ledger.sources))
+        return waiting > BACKLOG or any(behind)
 
     def _share(self) -> None:
         learner, offset, view = self._learner, self.cursor.offset, self._learner.monitor.view
@@ -201,7 +209,7 @@ class Leader:
         ):
             if (profile := view.brand(brand)) and profile.neighbours:
                 fields = {name: getattr(profile, name) for name in BRAND_FIELDS}
-                fields |= {"cluster": profile.submarket, "embedding": profile.embedding}
+                fields |= {"cluster": profile.submarket, "cluster_name": profile.submarket_name}
                 value = msgspec.json.encode(fields)
                 if self._brands.get(brand) != (digest := xxh3_64_intdigest(value)):
                     self._brands[brand] = digest

@@ -11,6 +11,7 @@ from tradewind.store.state import State
 HELLO, OWNER, PROGRESS, DELTA, RECOUNT = "hello", "owner", "progress", "delta", "recount"
 NEWS, ITEMS, BRANDS, MERGES = "news", "items", "brands", "merges"
 
+BACKLOG = 5_000  # events or records; whoever has fewer waiting is keeping up
 UNKNOWN_TIME = 0  # holds everything back
 
 

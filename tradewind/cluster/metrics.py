@@ -17,6 +17,7 @@ _COUNTERS = {
     "rejected": "Records or events of the input topics that were rejected",
     "lost_records": "Records that retention deleted before they were read",
     "scores": "Lists published to the scores topic",
+    "checkpoint_failures": "Checkpoints and models that could not be saved",
     "restarts": "Times that the stream failed and was started again",
 }
 
@@ -35,6 +36,7 @@ class Meter(Collector):
     rejected: int = 0
     lost_records: int = 0
     scores: int = 0
+    checkpoint_failures: int = 0
     restarts: int = 0
     scores_owed: int = 0
     leading: bool = False
@@ -57,6 +59,7 @@ class Meter(Collector):
         gauges = self.readings() | {
             "freshness_seconds": ("How old an unapplied record of this worker can be", staleness),
             "scores_owed": ("Users whose new list is not published yet", self.scores_owed),
+            "shards": ("Shards that this process holds", len(self.shard_users)),
             "learner": ("1 if this process is the learner", self.leading),
         }
         for name, (meaning, value) in gauges.items():

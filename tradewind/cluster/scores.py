@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
@@ -12,6 +13,7 @@ import numpy as np
 import polars as pl
 from aiokafka import TopicPartition
 
+from tradewind.cluster.checkpoints import Pace
 from tradewind.cluster.echo import is_concealed
 from tradewind.cluster.site import Site
 from tradewind.graph.batch import HOUR
@@ -20,7 +22,7 @@ from tradewind.runtime.shard import Keyed
 from tradewind.store.state import State
 
 MOST_FRESH = 2_000  # users of one shard; any more wait as columns
-TRICKLE = 100  # lists a second, while a backlog or old events are being read
+TRICKLE, TRICKLE_SECONDS, TRICKLE_SHARE = 12, 0.25, 0.02  # lists, how often, and their cost
 CALM_SECONDS = 1.0  # after the last old event, when a backfill is taken to be over
 TURN_SECONDS = 0.05  # of scoring, before the stream is looked at again
 _SCHEMA = pl.Schema({"user": pl.String, "echo": pl.Binary})
@@ -32,7 +34,8 @@ Recommend = Callable[[str], list[Recommendation] | None]
 class Owed:
     """One shard's users who were active since their last list. Each is there about once."""
 
-    def __init__(self) -> None:
+    def __init__(self, kept: bool) -> None:
+        self._kept = kept  # or else scores are not published, and only `recent` is of use
         self._fresh: dict[Name, None] = {}
         self._older: list[pl.DataFrame] = []
         self._distinct = 0  # rows in `_older` when its repeats were last dropped
@@ -49,8 +52,13 @@ class Owed:
         if names.get_column("echo").null_count() == len(names):
             names = names[np.sort(np.unique(events.user, return_index=True)[1])]
         self.recent.extend(names.get_column("user").tail(20))
+        if not self._kept:
+            return
         if len(self._fresh) + len(names) <= MOST_FRESH:
-            self._fresh.update(dict.fromkeys(names.rows()))
+            active = dict.fromkeys(names.rows())
+            for name in active.keys() & self._fresh.keys():  # so that they move to the end
+                del self._fresh[name]
+            self._fresh |= active
             return
         self._spill()
         self._older.append(names)
@@ -58,7 +66,8 @@ class Owed:
             self._drop_repeats()
 
     def add_one(self, user: str, echo: bytes | None) -> None:
-        self._fresh[user, echo] = None
+        if self._kept:
+            self._fresh[user, echo] = None
 
     def pop(self, thorough: bool) -> Name:
         """The latest. Being thorough costs time, and saves publishing a user twice."""
@@ -84,7 +93,7 @@ class Owed:
 
     def restore(self, state: State) -> None:
         names = pl.DataFrame(state["names"], _SCHEMA)
-        self._older = [names] if len(names) else []
+        self._older = [names] if len(names) and self._kept else []
         self.recent.extend(state["recent"])
 
     def _fresh_frame(self) -> pl.DataFrame:
@@ -103,30 +112,37 @@ class Owed:
 class Publisher:
     def __init__(self, site: Site, recommend: Recommend) -> None:
         self._site, self._recommend = site, recommend
-        self._allowance, self._since = 0.0, time.monotonic()
+        self._trickle = Pace(TRICKLE_SECONDS, TRICKLE_SHARE, at_once=True)
         self.in_a_hurry = False  # more is owed, and nothing holds it back
 
     def publish(self, debts: Collection[Owed], behind: bool) -> None:
-        now, waiting = time.monotonic(), deque(filter(len, debts))
-        self._allowance = min(self._allowance + (now - self._since) * TRICKLE, TRICKLE)
-        self._since = now
-        calm = not behind and all(now > owed.backfilling_until for owed in debts)
-        moment, records = datetime.now(UTC), []
-        while waiting and (calm or self._allowance >= 1) and time.monotonic() < now + TURN_SECONDS:
-            owed = waiting.popleft()
-            user, echo = owed.pop(thorough=calm)
-            self._allowance -= not calm
-            items = self._recommend(user) if self._site.settings.scores_k else None
-            names = [] if is_concealed(user) else [user]
-            names += [self._site.echoes.unseal(echo)] if echo else []
-            for name in names if items is not None else ():
-                score = {"user": name, "time": moment, "items": items}
-                records.append((name.encode(), msgspec.json.encode(score)))
-            if len(owed):
-                waiting.append(owed)
-        self.in_a_hurry = calm and bool(waiting)
+        """During a backlog or a backfill, most lists would be out of date at once, so few go."""
+        calm = not behind and all(time.monotonic() > owed.backfilling_until for owed in debts)
+        records = []
+        if calm:
+            records = self._score(debts, math.inf)
+        elif self._trickle.due and any(debts):
+            with self._trickle:
+                records = self._score(debts, TRICKLE)
+        self.in_a_hurry = calm and any(debts)
         self._site.wire.publish(self._site.topics.scores, records)
         self._site.meter.scores += len(records)
+
+    def _score(self, debts: Collection[Owed], most: float) -> list[tuple[bytes, bytes]]:
+        waiting, deadline = deque(filter(len, debts)), time.monotonic() + TURN_SECONDS
+        moment, records = datetime.now(UTC), []
+        while waiting and most > 0 and time.monotonic() < deadline:
+            owed, most = waiting.popleft(), most - 1
+            user, echo = owed.pop(thorough=most == math.inf)
+            if len(owed):
+                waiting.append(owed)
+            if (items := self._recommend(user)) is None:
+                continue
+            names = [] if is_concealed(user) else [user]
+            for name in names + ([self._site.echoes.unseal(echo)] if echo else []):
+                score = {"user": name, "time": moment, "items": items}
+                records.append((name.encode(), msgspec.json.encode(score)))
+        return records
 
 
 def withdraw(site: Site, names: Iterable[str]) -> None:
@@ -141,7 +157,7 @@ def sweep(site: Site, erased: Collection[str]) -> None:
     topic, found = site.topics.scores, set()
     wanted = {TopicPartition(topic, number): 0 for number in range(site.partitions[topic])}
     ends: dict[TopicPartition, int] = {}
-    with site.wire.reader(topic, range(len(wanted))) as poll:
+    with site.wire.reader(wanted) as poll:
         while wanted:
             for partition, fetch in poll(wanted, 0.1).items():
                 keys = {record.key for record in fetch.records if record.key and record.value}

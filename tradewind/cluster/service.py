@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import threading
 from collections.abc import Iterator
@@ -48,12 +49,16 @@ def open_cluster(settings: Settings) -> Iterator[Service]:
     thread = threading.Thread(target=service.run, args=[stopping], name="stream", daemon=True)
     with suppress(ValueError):  # the names are taken if this process runs another already
         REGISTRY.register(service.meter)
+    # A fetch is tens of thousands of short-lived objects, which would set off many collections.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
     thread.start()
     try:
         yield service
     finally:
         stopping.set()
         thread.join()
+        gc.set_threshold(*thresholds)
         with suppress(KeyError):
             REGISTRY.unregister(service.meter)
 
@@ -63,12 +68,12 @@ class ClusterService(Service):
         self._options, self._topics = client_options(settings), Topics.of(settings)
         folder = Folder(settings.data)
         super().__init__(settings, folder.hash_key())
-        self._checkpoints, self._echoes = Checkpoints(folder.path), Echoes(folder.hash_key())
+        self.meter, self._echoes = Meter(self._readings), Echoes(folder.hash_key())
+        self._checkpoints = Checkpoints(folder.path, self.meter)
         self._stream: Stream | None = None
         self._trouble = "Connecting to Kafka."
         blank = Replica(settings)
         self._market = Monitor(blank.catalogue, blank.market_options).view
-        self.meter = Meter(self._readings)
 
     def run(self, stopping: threading.Event) -> None:
         pause = 1.0
@@ -220,7 +225,6 @@ class ClusterService(Service):
             "learner_lag": ("Events that the learner has yet to take in", unlearned),
             "learner_silence_seconds": ("Time since the learner last published", age),
             "shards_unowned": ("Shards for which no worker says that it is ready", unowned),
-            "checkpoint_failures": ("Checkpoints that were not saved", self._checkpoints.failures),
         }
 
 

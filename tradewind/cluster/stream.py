@@ -57,7 +57,7 @@ class Stream:
         workers, learners = groups(site.settings)
         threading.Thread(target=self._cut_after_grace, daemon=True).start()
         site.wire.connect()
-        poll = enter(site.wire.reader(site.topics.journal, [0]))
+        poll = enter(site.wire.reader([journal.partition]))
         enter(self._looping("journal", partial(journal.follow, poll), journal.save))
         journal.greet()
         self.published.refresh()

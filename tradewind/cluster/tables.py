@@ -54,6 +54,13 @@ def read_changes(
     return Changes(table(False), table(True), deleted, problems)
 
 
+def reason_for(error: BaseException) -> str:
+    """A library's own message might quote the record."""
+    if isinstance(error, InputError):
+        return str(error)
+    return f"the record cannot be read ({type(error).__name__})"
+
+
 def _checked(
     given: list[tuple[int, dict[str, Any]]],
     key: Literal["item", "user"],
@@ -66,9 +73,9 @@ def _checked(
         return nothing
     try:
         table, report = intake.table([row for _, row in given], key)
-    except InputError as error:
+    except (Exception, pl.exceptions.PanicException) as error:
         if len(given) == 1:
-            problems.append((given[0][0], str(error)))
+            problems.append((given[0][0], reason_for(error)))
             return nothing
     else:
         if report.rejected == len(report.problems):  # or it has listed only the first of them

@@ -10,11 +10,11 @@ from aiokafka import TopicPartition
 
 from tradewind.cluster import bundles, scores
 from tradewind.cluster.checkpoints import Pace
-from tradewind.cluster.forwarder import SMALLEST_ROUND, Forwarder
+from tradewind.cluster.forwarder import Forwarder
 from tradewind.cluster.host import Host
 from tradewind.cluster.inlet import EPOCH
 from tradewind.cluster.journal import Journal
-from tradewind.cluster.ledger import OWNER
+from tradewind.cluster.ledger import BACKLOG, OWNER
 from tradewind.cluster.site import Site
 from tradewind.runtime.background import DAYS_PER_SECOND
 from tradewind.settings import Settings
@@ -23,7 +23,6 @@ from tradewind.streams.kafka.fetching import Fetches
 from tradewind.streams.kafka.member import Member
 
 IDLE_POLL, BUSY_POLL = 0.1, 0.02  # seconds
-BACKLOG = 10 * SMALLEST_ROUND  # records; with fewer waiting, a worker is keeping up
 
 logger = logging.getLogger("tradewind")
 

@@ -75,7 +75,7 @@ class Writer:
             earlier = journal.relayed
             if not journal.wait(
                 lambda: journal.ledger.has_applied(ends), deadline - time.monotonic()
-            ):  # noqa: B023
+            ):
                 self._report.notes.append(_UNCONFIRMED)
                 return
             with journal.moved:

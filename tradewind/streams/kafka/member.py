@@ -81,8 +81,8 @@ class Member:
         return {} if answer.cancel() else answer.result()
 
     async def _start(self) -> None:
-        for name in ("faust", "mode"):  # they narrate every step
-            logging.getLogger(name).setLevel(logging.ERROR)
+        for name in ("faust", "mode", __name__):  # they narrate every step; `poll` raises failures
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         app = self._app = _App(
             self._group,
             loop=self._wire.loop,

@@ -30,6 +30,7 @@ class Sender:
         # The deployment hashes e-mail ids, with a key that a sender need not have.
         intake = Intake(set(types), b"", ReadOptions(mapping=settings.mapping))
         self._intake = intake.keeping_addresses()
+        self._known: dict[str, int] = {}
 
     def events(
         self,
@@ -43,7 +44,7 @@ class Sender:
         if found.items is not None:
             self._send_table(found.items, "item", fills_gaps=True)
         topic, done = self._topics.events, 0
-        partitions = ensure_topics(self._settings, ["events"])[0][topic]
+        partitions = self._partitions("events")
         step = max(STEP, batch * partitions)
         for rows in (rows for chunk in found.chunks() for rows in chunk.iter_slices(step)):
             if "fingerprint" in rows.columns:
@@ -68,7 +69,7 @@ class Sender:
     def _send_table(
         self, table: pl.DataFrame, key: Literal["item", "user"], fills_gaps: bool = False
     ) -> None:
-        ensure_topics(self._settings, [f"{key}s"])
+        self._partitions(f"{key}s")
         for rows in table.iter_slices(STEP):
             keys = rows[key]
             if fills_gaps:  # under a key of its own, or compaction would drop the real row
@@ -77,6 +78,12 @@ class Sender:
                     rows.with_columns(pl.lit(True).alias(FILLS_GAPS)),
                 )
             self._publish(getattr(self._topics, f"{key}s"), _records(keys, _as_json(rows), 1, 1))
+
+    def _partitions(self, kind: str) -> int:
+        """Makes the topic if it is missing."""
+        if (name := getattr(self._topics, kind)) not in self._known:
+            self._known |= ensure_topics(self._settings, [kind])[0]
+        return self._known[name]
 
     def _publish(self, topic: str, records: Iterable[Record]) -> None:
         sent = [

@@ -103,7 +103,7 @@ class Wire:
         return self.call(send_all(), timeout) if messages else {}
 
     @contextmanager
-    def reader(self, topic: str, partitions: Iterable[int]) -> Iterator[Poll]:
+    def reader(self, partitions: Iterable[TopicPartition]) -> Iterator[Poll]:
         """Reads partitions as the member of no group."""
 
         async def make() -> AIOKafkaConsumer:
@@ -111,7 +111,7 @@ class Wire:
 
         async def start() -> None:
             await consumer.start()
-            consumer.assign([TopicPartition(topic, partition) for partition in partitions])
+            consumer.assign(list(partitions))
 
         consumer = self.call(make())
         try:

@@ -1,0 +1,6 @@
+apiVersion: 1
+providers:
+  - name: Tradewind
+    type: file
+    options:
+      path: /etc/tradewind
