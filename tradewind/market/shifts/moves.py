@@ -29,7 +29,7 @@ MOST_VOLUME_ODDS = 60  # caps the favour shown to a brand whose new customers ha
 # A few users' many visits move a position or a turnover together, which thickens their tails. So
 # a surprise is discounted: more for a brand whose four weeks are worth few visits.
 FEW_AND_MANY_VISITS = (100, 320)
-POSITION_TRUST, TURNOVER_TRUST = (0.2, 0.65), (0.45, 0.9)
+POSITION_TRUST, TURNOVER_TRUST = (0.2, 0.72), (0.45, 0.9)
 
 
 class Moves:
@@ -50,11 +50,11 @@ class Moves:
         # and to brands that have gained customers.
         size = windows.daily[MASS].sum(0) + 1
         size = np.minimum(size, np.quantile(size[tested], 0.9))
-        gained = np.minimum(np.exp(np.clip(self.novel.z, 0, 9) ** 2 / 2 - 2), MOST_VOLUME_ODDS)
-        odds = size * (0.1 + gained)
+        gained = np.minimum(np.exp(2 * self.novel.z.clip(max=9) - 5), MOST_VOLUME_ODDS)
+        odds = size * (0.02 + gained)
         self.brand_prior = np.log(size / size[tested].sum())
         self.gainer_prior = np.log(odds / odds[:, tested].sum(1, keepdims=True))
-        reach = windows.daily[SHARE].mean(0) * partners + 1e-6
+        reach = windows.daily[SHARE].mean(0).clip(0, 0.3) * partners + 1e-6
         self.partner_prior = np.log(reach / reach.sum()).astype(np.float32)
         self.position_trust, self.turnover_trust = (
             np.interp(windows.sizes(), FEW_AND_MANY_VISITS, trust)
@@ -78,7 +78,7 @@ class Moves:
             sure[rows] = _enough(split)
             z[rows] = change.z * sure[rows, None]
             pair[rows] = (np.square(z[rows]) / 2 + self.partner_prior).max(1) + 2.3
-            distance[rows] = ((change.residual @ self.space.basis) ** 2).sum(1) / _noise(split)
+            distance[rows] = ((change.change @ self.space.basis) ** 2).sum(1) / _noise(split)
         noise = max(float(np.median(distance[sure])) / axes, 1) if sure.sum() >= 8 else 1
         self.noise = max(self.noise, noise)
         position = surprise(chi_square_z(distance * sure / noise, axes))
@@ -100,8 +100,10 @@ class Moves:
         rise, fall = self._pairs(slot, split, change, sure)
         position, raw_position = self._positions(slot, split, change) * sure
         turnover = self.turnover[:, slot] * (raw_position > 3)
-        turnover += np.minimum(raw_position - 2, 1.5 * turnover)
+        turnover += np.minimum(raw_position - 3, 1.5 * turnover)
         turnover *= self.turnover_trust[slot]
+        # With no more new customers than usual, a drift toward the market is no sale.
+        position = np.maximum(position, 0.5 * raw_position * (self.novel.z[:, slot] < 2))
         position *= self.position_trust[slot] * (ONSETS >= WEEK)
         either = np.maximum(turnover, position) + self.brand_prior[slot] - 2
         onset = int(either.argmax())
@@ -167,7 +169,7 @@ class Moves:
         axes = basis.shape[1]
         moves = np.stack([change.residual, change.change]) @ basis
         scale = _noise(split) * self.noise
-        if not self.turnover[:, slot].any() and ((moves[0] ** 2).sum(1) < 3 * axes * scale).all():
+        if not self.turnover[:, slot].any() and ((moves**2).sum(2) < 2.5 * axes * scale).all():
             return np.zeros(moves.shape[:2])  # not worth measuring the brand's own spread
         days = [day for day in self.windows.days if slot < len(day.rows) - 1]
         step = int(self.visits[slot]) // 500 + 1
@@ -179,15 +181,16 @@ class Moves:
 
     def _turnover(self, traffic: Traffic) -> np.ndarray:
         gained, lost = self.novel.z, -self.loyal.z
-        # Either both are chance (and the two go together), or one is real, as in a sale, and the
-        # other is chance. The least surprising account stands.
-        both = surprise(np.maximum(gained + lost, 0) / 1.3)
-        both = np.minimum(both, np.minimum(surprise(lost) + 4.5, surprise(gained) + 7))
+        # The fall in the regulars' part of the traffic; the smaller series has the more noise.
+        new, regular = (1 / np.sqrt(series.expected + 1) for series in (self.novel, self.loyal))
+        mix = (gained * new + lost * regular) / np.sqrt(new**2 + regular**2 - 0.3 * new * regular)
+        # One of the two may be real, as in a sale, and the other chance.
+        both = np.minimum(surprise(mix), np.minimum(surprise(lost) + 3.5, surprise(gained) + 9))
         # After a fall in traffic, regulars look ever more like new customers.
         months = np.nan_to_num(traffic.weekly_shares()).reshape(-1, 4, len(traffic.age)).mean(1)
         steady = months[2:].max(0) < 1.5 * months[:2].max(0)
         fewer = self.loyal.seen < 0.85 * self.loyal.expected
-        return both * (steady & fewer & (gained > 0.5) & (lost > 1.5))
+        return both * (steady & fewer & (gained > -1.5) & (lost > 1.5))
 
 
 def _enough(split: Split) -> np.ndarray:

@@ -24,7 +24,7 @@ EXAMINED = 24  # the most brands examined in a day
 NEAR = 4.0  # a rough surprise this far below the bar is worth examining
 QUIET_DAYS, ECHO_DAYS, SETTLING_DAYS = 2 * MONTH, 4 * MONTH, 6 * MONTH
 GROUP_BAR = 2.0
-SETTLING_MARGIN = 10.0
+SETTLING_MARGIN, YOUTH_MARGIN = 10.0, 3.0
 # So many findings of one sort in a day have one cause, and it is in the data.
 STORM, STORM_SHARE = 8, 0.004
 FRAMED = 10  # visits of equal weight in four weeks, for a place in the history
@@ -196,6 +196,8 @@ class Watch:
             return None
         # A brand takes months to settle after a move, and that is no second move.
         margin = SETTLING_MARGIN * (self._since(MOVED)[slot] < SETTLING_DAYS)
+        # Nor has a young market settled: its contexts are still filling.
+        margin += np.interp(self.day, (2 * MONTH, 5 * MONTH), (YOUTH_MARGIN, 0))
         self.scores[0, slot] = score = max(finding.surprise - margin, 0)
         return finding if score > self.bar or self._has_drifted(slot) else None
 
@@ -207,7 +209,7 @@ class Watch:
         from river.drift import PageHinkley
 
         detector = PageHinkley(
-            min_instances=1, delta=self.bar / 4, threshold=3 * self.bar, mode="up"
+            min_instances=1, delta=self.bar / 4, threshold=5 * self.bar, mode="up"
         )
         for score in [0.0] * QUIET_DAYS + scores.tolist():
             detector.update(score)
