@@ -6,9 +6,10 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, HttpUrl, Secret, SecretStr, ValidationError
+from pydantic import BaseModel, Field, HttpUrl, Secret, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     TomlConfigSettingsSource,
@@ -50,6 +51,9 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     api_key: SecretStr | None = None
     requests_per_second: int = Field(20_000, ge=1)
+    publishable_key: str | None = Field(None, pattern=r"^pk_[\w-]+$")
+    allowed_origins: Annotated[list[str], NoDecode] = []  # of the pages that hold the widget
+    widget_requests_per_second: int = Field(2_000, ge=1)
     webhooks: dict[str, Webhook] = Field({}, max_length=50)
 
     kafka: str | None = None  # bootstrap servers, separated by commas
@@ -71,6 +75,14 @@ class Settings(BaseSettings):
     kafka_username: str | None = None
     kafka_password: SecretStr | None = None
     kafka_password_file: Path | None = None
+
+    @field_validator("allowed_origins", mode="before")
+    @classmethod
+    def _as_origins(cls, given: Any) -> list[str]:
+        """As a browser writes them. A variable separates them with commas."""
+        listed = given if isinstance(given, list | tuple) else str(given).split(",")
+        urls = (HttpUrl(each) for each in listed)
+        return ["/".join(str(url).split("/")[:3]) for url in urls]
 
     @classmethod
     def settings_customise_sources(

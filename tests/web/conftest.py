@@ -11,7 +11,8 @@ def market():
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, market):
-    with Server(tmp_path_factory.mktemp("served")) as server:
+    folder = tmp_path_factory.mktemp("served")
+    with Server(folder, allowed_origins="https://shop.example", holdout=0.02) as server:
         server.post("/v1/items", market.items.to_dicts())
         server.post("/v1/brands", market.brands.to_dicts())
         reply = server.request("POST", "/v1/events", data=market.events.write_ndjson().encode())

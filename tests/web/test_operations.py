@@ -14,7 +14,7 @@ from tradewind.web.api import Api
 from tradewind.web.app import FORWARDED, App
 from tradewind.web.routes import ROUTES
 
-OPEN = {"/", "/healthz", "/readyz"}
+OPEN = {"/", "/healthz", "/readyz", "/widget.js"}
 
 
 def replies(api, *requests):
@@ -34,9 +34,10 @@ def replies(api, *requests):
 
 
 @pytest.mark.parametrize("header", [None, "Bearer wrong", "Bearer ", f"Basic {KEY}", "Bearer é"])
-def test_only_the_probes_and_the_page_answer_without_the_key(server, header):
+def test_only_the_probes_and_the_pages_answer_without_the_key(server, header):
     for method, path in ROUTES:
-        reply = server.request(method, path, headers={"Authorization": header})
+        body = {"secret": "wrong"} if method == "POST" else None
+        reply = server.request(method, path, json=body, headers={"Authorization": header})
         assert reply.status_code == (200 if path in OPEN else 401), path
 
 

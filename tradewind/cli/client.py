@@ -74,12 +74,15 @@ class Local:
     def call(self, request: str, params: Params = None, file: Path | None = None) -> Any:
         import msgspec
 
+        from tradewind.web.route import Document
         from tradewind.web.routes import ROUTES
 
         method, path = request.split()
         route = ROUTES[method, path]
         parsed = route.params and route.parse((), json.dumps(params or {}).encode())
         result = route.handler(self.api, *route.arguments(parsed, file))
+        if isinstance(result, Document):
+            return result.content
         return msgspec.json.decode(msgspec.json.encode(result))
 
 
@@ -134,7 +137,8 @@ class Remote:
                     headers={"Authorization": f"Bearer {token}"},
                     timeout=(10, None),
                 )
-                result = reply.json()
+                is_file = "Content-Disposition" in reply.headers
+                result = reply.content if is_file else reply.json()
             except requests.RequestException:
                 raise TradewindError(
                     f"The server that holds the folder, at {url}, did not answer."

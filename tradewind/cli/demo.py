@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import socket
 import statistics
 import time
@@ -15,7 +16,7 @@ from typer import Option
 from tradewind.cli import output, serving
 from tradewind.cli.alerts import print_alerts
 from tradewind.cli.client import Local
-from tradewind.cli.flags import Host, Json, Port
+from tradewind.cli.flags import Host, Json, Origins, Port
 from tradewind.cli.queries import print_list, print_neighbours
 from tradewind.errors import InputError
 from tradewind.market.results import NOTICES
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from tradewind.settings import Settings
 
 TIMED_REPLIES, ALERTS_SHOWN = 200, 6
+KEPT_SETTINGS = ("host", "api_key", "publishable_key", "allowed_origins")
 
 
 def demo(
@@ -37,6 +39,7 @@ def demo(
     ] = None,
     host: Host = None,
     port: Port = None,
+    origins: Origins = None,
     as_json: Json = False,
 ) -> None:
     """Replay real data, show results, then serve."""
@@ -47,7 +50,7 @@ def demo(
     with ExitStack() as stack:
         folder = data or Path(stack.enter_context(TemporaryDirectory(prefix="tradewind-demo-")))
         _reserve(folder, scene)
-        settings = _settings(folder, host, port)
+        settings = _settings(folder, scene, host, port, origins)
         if not as_json:
             output.say(scene.title, "bold")
             output.say(scene.about)
@@ -56,36 +59,43 @@ def demo(
             output.show(results, as_json, _print_results)
         if not no_serve and not as_json:
             output.say()
-            serving.run(settings)
+            serving.run(settings, with_link=True)
 
 
 def _reserve(folder: Path, scene: Scene) -> None:
     """A demo goes only into an empty folder or its own, never among real data."""
-    mark = folder / f"demo-{scene.name}"
+    from tradewind.web.api import DEMO_FILE
+
+    mark = folder / DEMO_FILE
+    label = json.dumps({"name": scene.name, "source": f"{scene.title}. {scene.about}"})
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not mark.exists() and any(folder.iterdir()):
+        if any(folder.iterdir()) and not (mark.exists() and mark.read_text() == label):
             raise InputError(f"{folder} holds other data. Give the demo a new folder, or none.")
-        mark.touch()
+        mark.write_text(label)
     except OSError as error:
         raise InputError(f"Cannot use {folder} for the demo: {error.strerror}.") from None
 
 
-def _settings(folder: Path, host: str | None, port: int | None) -> Settings:
-    """Of the user's settings, only where to listen and the key: no Kafka, and no webhooks."""
+def _settings(
+    folder: Path, scene: Scene, host: str | None, port: int | None, origins: list[str] | None
+) -> Settings:
+    """Of the user's settings, only where to listen and for whom: no Kafka, and no webhooks."""
     from tradewind.settings import Settings, load_settings
 
-    own = load_settings(host=host, port=port)
+    own = load_settings(host=host, port=port, allowed_origins=origins or None)
     if port is None:
         port = own.port
         try:
             socket.create_server((own.host, port)).close()
         except OSError:
             port = 0
-    return Settings.model_construct(data=folder, host=own.host, port=port, api_key=own.api_key)
+    kept = {name: getattr(own, name) for name in KEPT_SETTINGS}
+    return Settings.model_construct(data=folder, port=port, holdout=scene.holdout, **kept)
 
 
 def _replay(client: Local, scene: Scene) -> dict[str, Any]:
+    from tradewind.demo.storefront import storefront_events
     from tradewind.web.warm_up import warm_up
 
     engine = client.api.engine
@@ -101,7 +111,11 @@ def _replay(client: Local, scene: Scene) -> dict[str, Any]:
         engine.put_users(scene.users)
         started = time.perf_counter()
         report = engine.ingest(scene.events, progress=advance)
-    return {"events_per_second": round(report.accepted / (time.perf_counter() - started))}
+    rate = round(report.accepted / (time.perf_counter() - started))
+    if scene.holdout:
+        with output.progress("Simulating shoppers at a storefront"):
+            engine.ingest(list(storefront_events(engine, scene)))
+    return {"events_per_second": rate}
 
 
 def _results(client: Local, scene: Scene) -> dict[str, Any]:
@@ -110,12 +124,13 @@ def _results(client: Local, scene: Scene) -> dict[str, Any]:
         started = time.perf_counter()
         engine.recommend(user)
         waits.append(time.perf_counter() - started)
+    user = next(user for user in scene.regulars if not engine.in_holdout(user))
     return {
         "simulated": scene.name == "simulated",
         "status": client.call("GET /v1/status"),
         "reply_ms": round(statistics.median(waits) * 1e3, 2),
-        "user": scene.user,
-        "recommendations": client.call("GET /v1/recommendations", {"user": scene.user, "k": 8}),
+        "user": user,
+        "recommendations": client.call("GET /v1/recommendations", {"user": user, "k": 8}),
         "brand": client.call("GET /v1/brands/profile", {"brand": scene.brand})["name"],
         "neighbours": client.call("GET /v1/brands/nearest", {"brand": scene.brand, "k": 8}),
         "planted": scene.planted,
@@ -137,7 +152,7 @@ def _print_results(results: dict[str, Any]) -> None:
     moves = [alert for alert in results["alerts"] if alert["kind"] not in NOTICES]
     print_alerts({"alerts": moves[-ALERTS_SHOWN:]})
     if more := len(results["alerts"]) - len(moves[-ALERTS_SHOWN:]):
-        output.say(f"There are {more} more, counting notices, at /v1/alerts.")
+        output.say(f"There are {more} more, counting notices, on the dashboard.")
     status, rate = results["status"], results["events_per_second"]
     output.heading("On this machine")
     pace = f"at {rate:,} a second, stored and learned from" if rate else "kept from an earlier run"

@@ -16,6 +16,10 @@ Data = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Host = Annotated[str | None, Option(help="The address to listen on.  [default: 127.0.0.1]")]
 Port = Annotated[int | None, Option(help="0 picks a free one.  [default: 8000]")]
+Origins = Annotated[
+    list[str] | None,
+    Option("--allow-origin", metavar="URL", help="A shop that may use the widget; repeatable."),
+]
 Count = Annotated[int, Option("-k", "--k", help="How many to show.")]
 Flags = dict[str, Any]
 Command = Callable[..., None]

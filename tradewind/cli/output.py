@@ -7,7 +7,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from tradewind.errors import InputError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -45,6 +48,15 @@ def show(result: Any, as_json: bool, for_people: Callable[[Any], None] | str) ->
         say(for_people)
     else:
         for_people(result)
+
+
+def save(files: dict[Path, bytes]) -> None:
+    for path, content in files.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise InputError(f"Cannot write to {path}: {error.strerror}.") from None
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

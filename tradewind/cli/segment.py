@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +10,6 @@ from typer import Argument, Option
 
 from tradewind.cli import flags, output
 from tradewind.cli.flags import Flags, Json
-from tradewind.errors import InputError
 
 if TYPE_CHECKING:
     from tradewind.market.segments import Segmentation
@@ -53,29 +51,13 @@ def segment(
 
 def _write(result: Segmentation, folder: Path) -> None:
     from tradewind.market.segments import elbow_svg
+    from tradewind.pages import tables
+    from tradewind.pages.spreadsheet import as_csv
 
-    names = {each.label: each.name for each in result.segments}
-    labels = [
-        [m, label, names[label]] for m, label in zip(result.markets, result.labels, strict=True)
-    ]
     profiles = [[each.label, each.name, each.size, each.profile] for each in result.segments]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        _write_csv(folder / "labels.csv", [["market", "label", "segment"], *labels])
-        _write_csv(folder / "profiles.csv", [["label", "segment", "markets", "profile"], *profiles])
-        (folder / "elbow.svg").write_text(elbow_svg(result), "utf-8")
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
-        ) from None
-
-
-def _write_csv(path: Path, rows: list[list[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8-sig") as file:  # Excel needs the mark
-        csv.writer(file).writerows(map(_as_text, row) for row in rows)
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+    files = {
+        "labels.csv": as_csv(tables.segments(result)),
+        "profiles.csv": as_csv([["label", "segment", "markets", "profile"], *profiles]),
+        "elbow.svg": elbow_svg(result).encode(),
+    }
+    output.save({folder / name: content for name, content in files.items()})

@@ -18,9 +18,10 @@ class Scene:
     users: pl.DataFrame
     brand: str  # whose neighbours are shown
     planted: list[str] = field(default_factory=list)  # what a simulation did, in sentences
+    holdout: float = 0.0  # with one, shoppers at a storefront are simulated too
 
     @property
-    def user(self) -> str:
-        """A regular: busier than four in five."""
+    def regulars(self) -> list[str]:
+        """Users busier than four in five."""
         users = self.events.group_by("user").len().sort("len", "user")["user"]
-        return users[len(users) * 4 // 5]
+        return users[len(users) * 4 // 5 :].to_list()

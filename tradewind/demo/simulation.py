@@ -19,7 +19,7 @@ def simulated() -> Scene:
     return Scene(
         "simulated",
         "A simulated market",
-        "Every brand, shopper, like, comment and purchase here is invented.",
+        "Every brand, shopper, click and purchase here is invented.",
         market.events,
         market.items,
         market.brands,
@@ -29,4 +29,5 @@ def simulated() -> Scene:
             f"{bought}  {buyer} buys {market.brand(takeover.partner)}.",
             f"{moved}  {market.brand(down_market.brand)} moves down-market.",
         ],
+        holdout=0.2,
     )

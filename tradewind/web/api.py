@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from functools import cached_property
 
 from tradewind.engine import Engine
 from tradewind.errors import InputError, UnavailableError
+from tradewind.graph.users import user_key
 from tradewind.market.desk import Desk
 from tradewind.service import Service
 from tradewind.settings import Settings
 from tradewind.store.folder import Folder
 from tradewind.web.commits import Commits
+from tradewind.web.keys import Keys
 from tradewind.web.metrics import Metrics
+
+DEMO_FILE = "demo.json"
 
 
 class Api:
@@ -47,6 +52,24 @@ class Api:
     @cached_property
     def commits(self) -> Commits:
         return Commits(self.service)
+
+    @cached_property
+    def keys(self) -> Keys:
+        return Keys(self.settings)
+
+    @cached_property
+    def demo(self) -> dict[str, str]:
+        """The `name` and `source` of the demo that the folder holds; empty for real data."""
+        file = self.folder.path / DEMO_FILE
+        return json.loads(file.read_bytes()) if file.exists() else {}
+
+    def is_merged(self, user: str) -> bool:
+        """Whether the id, which is no e-mail address, has come to stand for another user."""
+        service = self.service
+        if isinstance(service, Engine):
+            return service._node.shard.resolve(user) != user
+        key = user_key(user)
+        return service._loaded().journal.resolve(key) != key  # type: ignore[attr-defined]
 
     def note_progress(self, done: int, total: int) -> None:
         self.progress = done, total

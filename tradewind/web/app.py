@@ -19,12 +19,14 @@ from aiohttp import web
 
 from tradewind.errors import StoreError, TradewindError, UnavailableError
 from tradewind.limits import MAX_BODY_BYTES
+from tradewind.pages import STATIC
 from tradewind.streams.messages import OverLimitError
 from tradewind.web.access import Gate
 from tradewind.web.api import Api
-from tradewind.web.route import Document, RefusalError, Route, Runs
+from tradewind.web.route import Access, Document, RefusalError, Route, Runs
 from tradewind.web.routes import ROUTES
 from tradewind.web.routes.lists import ItemList
+from tradewind.web.routes.widget import WidgetList
 
 FORWARDED = "X-Tradewind-Forwarded"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -55,12 +57,16 @@ class App:
         for (method, path), route in ROUTES.items():
             add = router.add_get if method == "GET" else getattr(router, f"add_{method.lower()}")
             add(path, self._endpoint(route))
+        files = web.Application()
+        files.router.add_static("/", STATIC)
+        files.on_response_prepare.append(_revalidate)
+        self.application.add_subapp("/static", files)
         router.add_route("*", "/{path:.*}", _no_route)
 
     def _endpoint(self, route: Route) -> Callable[[web.Request], Awaitable[web.Response]]:
         metrics = self._api.metrics
         observe = metrics.request_seconds.labels(route.path).observe
-        is_list = route.reply is ItemList
+        is_list = route.reply in (ItemList, WidgetList)
 
         async def endpoint(request: web.Request) -> web.Response:
             started = perf_counter()
@@ -77,7 +83,11 @@ class App:
                 metrics.list_seconds.append(took)
             return response
 
-        return endpoint
+        async def shared_endpoint(request: web.Request) -> web.Response:
+            self._gate.share(request, response := await endpoint(request))
+            return response
+
+        return shared_endpoint if route.access is Access.PUBLISHABLE else endpoint
 
     async def _answer(self, request: web.Request, route: Route) -> web.Response:
         self._gate.admit(request, route)
@@ -149,6 +159,11 @@ async def _upload(request: web.Request, name: str) -> AsyncIterator[Path]:
         except OSError as error:
             raise StoreError(f"Cannot hold the upload in {folder}: {error.strerror}.") from error
         yield path
+
+
+async def _revalidate(_: web.Request, response: web.StreamResponse) -> None:
+    """Or after an upgrade a browser could mix old modules with new."""
+    response.headers.update(_HEADERS | {"Cache-Control": "no-cache"})
 
 
 async def _no_route(request: web.Request) -> web.Response:

@@ -16,6 +16,7 @@ from tradewind.web.route import ROUTES, Access, Document, Route
 Schema = dict[str, Any]
 
 _JSON_TYPES = {pl.Float64: ["number"], pl.Boolean: ["boolean"]}
+_SECURITY: dict[Access, list[Schema]] = {Access.OPEN: [], Access.PUBLISHABLE: [{"publishable": []}]}
 _EVENT = {
     "type": "object",
     "required": ["user", "type"],
@@ -46,7 +47,10 @@ def build_schema() -> Schema:
         "paths": paths,
         "components": {
             "schemas": components,
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {
+                "key": {"type": "http", "scheme": "bearer"},
+                "publishable": {"type": "apiKey", "in": "query", "name": "key"},
+            },
         },
     }
 
@@ -56,7 +60,7 @@ def _operation(method: str, route: Route, schemas: dict[Any, Schema], components
     operation: Schema = {
         "operationId": f"{method.lower()}_{route.handler.__name__}",
         "description": inspect.getdoc(route.handler),
-        "security": [] if route.access is Access.OPEN else [{"key": []}],
+        "security": _SECURITY.get(route.access, [{"key": []}]),
         "responses": {
             "200": {"description": "Success", "content": reply},
             "default": {"description": "What went wrong", "content": _json(schemas[Error])},

@@ -46,7 +46,9 @@ class RefusalError(TradewindError):
 
 class Access(Enum):
     OPEN = auto()
-    SECRET = auto()
+    PUBLISHABLE = auto()  # from an allowed origin; the secret key works too
+    SECRET = auto()  # the key, or a dashboard's session
+    KEY_ONLY = auto()
 
 
 class Runs(Enum):

@@ -27,6 +27,7 @@ from tradewind.web.announcement import Address, Announcement
 from tradewind.web.api import Api
 from tradewind.web.app import App
 from tradewind.web.metrics import SAMPLE_SECONDS
+from tradewind.web.routes.pages import sign_in_link
 from tradewind.web.warm_up import warm_up
 
 if sys.platform == "win32":
@@ -40,8 +41,8 @@ GRACE = 20  # seconds for requests under way to finish at a stop
 logger = logging.getLogger("tradewind")
 
 
-def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
-    """Run until SIGTERM or Ctrl-C. Call from the main thread; `on_ready` is given the URL."""
+def serve(settings: Settings, on_ready: Callable[[str, str], None]) -> None:
+    """Run on the main thread until a signal. `on_ready` gets the URL, then a sign-in link."""
     with suppress(KeyboardInterrupt), ExitStack() as running:
         signals = _stop_on_signals()
         listener = running.enter_context(_listen(settings.host, settings.port))
@@ -65,7 +66,7 @@ def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
         # A query gives up the interpreter in each kernel, and should not wait 5 ms to get it back.
         sys.setswitchinterval(0.0002)
         api.attach(service)
-        on_ready(address.url)
+        on_ready(address.url, address.url + sign_in_link(api).path)
         while not signals:
             time.sleep(1)
 

@@ -1,6 +1,6 @@
 """Every route. Importing a module declares its routes."""
 
 from tradewind.web.route import ROUTES
-from tradewind.web.routes import alerts, data, lists, market, operations, pages
+from tradewind.web.routes import alerts, data, lists, market, operations, pages, search, widget
 
-__all__ = ["ROUTES", "alerts", "data", "lists", "market", "operations", "pages"]
+__all__ = ["ROUTES", "alerts", "data", "lists", "market", "operations", "pages", "search", "widget"]

@@ -49,6 +49,7 @@ class RerankParams(CustomerParams, kw_only=True):
 
 class RelatedParams(ListParams, kw_only=True):
     item: Id
+    user: Annotated[Id | None, Meta(description="Gets best sellers, if held out")] = None
 
 
 class Entry(msgspec.Struct, omit_defaults=True, gc=False):
@@ -63,10 +64,11 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     brand: str | None = None
 
 
-class ItemList(msgspec.Struct):
+class ItemList(msgspec.Struct, omit_defaults=True):
     id: Annotated[str, Meta(description="For events to cite in their `list` field")]
     items: list[Entry]
     next: Annotated[str | None, Meta(description="The cursor of the next page, if any")]
+    holdout: Annotated[bool, Meta(description="Best sellers, as the user is held out")] = False
 
 
 @route("GET POST", "/v1/recommendations", runs=Runs.LOOP, per_user=True)
@@ -79,7 +81,9 @@ def recommendations(api: Api, params: RecommendParams) -> ItemList:
         new_only=params.new_only,
         kind=params.kind,
     )
-    return _page(api, ask, params, of_brands=params.kind == "brand")
+    page = _page(api, ask, params, of_brands=params.kind == "brand")
+    page.holdout = params.kind == "item" and _is_held_out(api, params.user)
+    return page
 
 
 @route("GET POST", "/v1/rerank", runs=Runs.LOOP, per_user=True)
@@ -92,19 +96,30 @@ def rerank(api: Api, params: RerankParams) -> ItemList:
 @route("GET POST", "/v1/items/similar", runs=Runs.LOOP)
 def similar(api: Api, params: RelatedParams) -> ItemList:
     """Items like this one."""
-    return _page(api, partial(api.service.similar_items, params.item), params)
+    return _related(api, api.service.similar_items, params)
 
 
 @route("GET POST", "/v1/items/together", runs=Runs.LOOP)
 def together(api: Api, params: RelatedParams) -> ItemList:
     """Items bought with this one."""
-    return _page(api, partial(api.service.bought_together, params.item), params)
+    return _related(api, api.service.bought_together, params)
 
 
 @route("GET POST", "/v1/items/trending", runs=Runs.LOOP)
 def trending(api: Api, params: ListParams) -> ItemList:
     """The best sellers of the last days."""
     return _page(api, api.service.trending, params)
+
+
+def _related(api: Api, ask: Callable[..., list[Recommendation]], params: RelatedParams) -> ItemList:
+    if not _is_held_out(api, params.user):
+        return _page(api, partial(ask, params.item), params)
+    params.exclude.append(params.item)
+    return msgspec.structs.replace(trending(api, params), holdout=True)
+
+
+def _is_held_out(api: Api, user: Id | None) -> bool:
+    return user is not None and api.service.in_holdout(user)
 
 
 def _page(

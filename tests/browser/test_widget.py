@@ -1,0 +1,91 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.market import MARKUP
+from tests.servers import wait_for
+
+
+@pytest.fixture
+def embed(page, server, shop):
+    """Opens a page of the shop's origin, under a strict policy, with the widget and this HTML."""
+    key = server.get("/v1/about")["publishable_key"]
+    policy = f"default-src 'none'; script-src {server.url}; connect-src {server.url}"
+
+    def open_page(html, options=""):
+        script = f'<script src="{server.url}/widget.js" {options} data-key="{key}"></script>'
+        page.goto(shop + "/")
+        page.wait_for_load_state("networkidle")
+        page.context.clear_cookies()
+        page.route(
+            f"{shop}/own",
+            lambda route: route.fulfill(
+                body=script + html,
+                content_type="text/html",
+                headers={"Content-Security-Policy": policy},
+            ),
+        )
+        page.goto(f"{shop}/own")
+
+    return open_page
+
+
+def total(server, name):
+    outcomes = server.get("/v1/outcomes")
+    return outcomes["recommended"][name] + outcomes["holdout"][name]
+
+
+def visitor(page):
+    return {each["name"]: each["value"] for each in page.context.cookies()}.get("tradewind_visitor")
+
+
+def test_a_sale_in_the_example_shop_is_traced_to_its_list(page, server, shop, visit):
+    before = {name: total(server, name) for name in ("clicks", "carts", "purchases")}
+    page.goto(shop)
+    page.locator("[part=card]").first.click()
+    expect(page.get_by_role("heading", name="Like this")).to_be_visible()
+    page.get_by_role("button", name="Add to cart").click()
+    page.get_by_role("button", name="Check out").click()
+    wait_for(lambda: all(total(server, name) == count + 1 for name, count in before.items()))
+    assert total(server, "impressions") > 0 and total(server, "cited_revenue") > 0
+    visit("value")
+    expect(page.get_by_role("heading", name="Revenue per shopper")).to_be_visible()
+
+
+def test_after_logging_out_the_browser_is_a_new_visitor(page, shop):
+    page.goto(shop)
+    expect(page.get_by_role("heading", name="Picked for you")).to_be_visible()
+    first = visitor(page)
+    page.get_by_label("Customer").fill("u7")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Log out").wait_for()
+    expect(page.get_by_role("heading", name="Picked for you")).to_be_visible()
+    page.get_by_role("button", name="Log out").click()
+    page.get_by_label("Customer").wait_for()
+    expect(page.get_by_role("heading", name="Picked for you")).to_be_visible()
+    assert visitor(page) not in (None, first)
+
+
+def test_a_catalogues_markup_and_script_links_stay_harmless(page, server, embed):
+    row = {"item": "odd", "title": MARKUP, "url": "javascript:alert(1)", "category": "Odd"}
+    server.post("/v1/items", [row | {"image": "javascript:alert(1)"}])
+    embed('<tradewind-list kind="trending" category="Odd"></tradewind-list>')
+    expect(page.locator("[part=title]")).to_have_text(MARKUP)
+    expect(page.locator("img, [href]")).to_have_count(0)
+
+
+def test_nothing_is_stored_or_reported_before_consent(page, embed):
+    embed("<tradewind-list></tradewind-list>", 'data-consent="required"')
+    page.locator("[part=card]").first.click()
+    assert visitor(page) is None and page.evaluate("localStorage.length") == 0
+    with page.expect_request("**/widget/events*"):
+        page.evaluate("Tradewind.consent()")
+    assert visitor(page)
+
+
+def test_the_widget_hides_itself_on_failure(page, embed):
+    embed('<tradewind-list heading="For you"></tradewind-list>')
+    expect(page.locator("tradewind-list")).to_be_visible()
+    page.evaluate("Tradewind.identify('u1', 'no token')")
+    expect(page.locator("tradewind-list")).to_be_hidden()
+    assert all("403" in error for error in page.errors)
+    page.errors.clear()

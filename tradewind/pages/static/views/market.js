@@ -1,0 +1,79 @@
+// The market: the map, the latest alerts, movers and submarkets.
+
+import { download, get } from "../api.js";
+import { live } from "../live.js";
+import { address, brandFinder, heading, loading, page } from "../page.js";
+import { card, empty } from "../parts/blocks.js";
+import { fill, h } from "../parts/dom.js";
+import { alertTags } from "../parts/evidence.js";
+import { count } from "../parts/format.js";
+import { MarketMap } from "../parts/map.js";
+import { aboutMap, isNotice, marketFigures, moved, moversCard, submarketsCard } from "../parts/market.js";
+
+const [ALERTS_SHOWN, ROWS_SHOWN] = [3, 8];
+// Redrawing the map costs the server up to seconds, so it is asked for less often than the counts.
+const MAP_SECONDS = 30;
+
+export function marketView({ signal }) {
+  const [counts, mapHolder, latest, tables] = [h(".stack"), loading(), h(".stack"), h(".columns")];
+  const frames = new Map();
+  const drawn = new MarketMap({
+    async placesOn(date) {
+      if (!frames.has(date)) frames.set(date, (await get("map", { date })).points);
+      return frames.get(date);
+    },
+    describe: ({ brand }) => h("strong", page.brand({ brand, name: "Open the brand's page →" })),
+  });
+  const about = h("span");
+  const mapCard = card({ title: "Market map", about, action: page.csv("brands") }, drawn.element);
+  let market;
+
+  async function load() {
+    const [status, { alerts }] = await Promise.all([get("status"), get("alerts")]);
+    const isStale = market && Date.now() - market.time > 1000 * MAP_SECONDS;
+    if (!market?.map.points.length || isStale) {
+      const [map, { movers }] = await Promise.all([get("map"), get("movers", { k: ROWS_SHOWN })]);
+      market = { map, movers, time: Date.now() };
+    }
+    return { status, alerts: alerts.filter((alert) => !alert.muted).reverse(), ...market, time: null };
+  }
+
+  let before = {};
+  live(signal, 3, load, async (now) => {
+    const { status, alerts, map, movers } = now;
+    const earlier = before;
+    const changed = (...parts) => parts.some((part) => JSON.stringify(now[part]) !== JSON.stringify(earlier[part]));
+    const open = alerts.filter((alert) => !alert.acknowledged).length;
+    before = now;
+    fill(counts, marketFigures(status, map, ["Open alerts", count(open)]));
+    if (!map.points.length) return fill(mapHolder, firstSteps(status));
+    about.textContent = aboutMap(status, map);
+    if (!mapCard.isConnected) fill(mapHolder, mapCard);
+    if (changed("alerts", "map")) fill(latest, latestCard(alerts));
+    if (changed("map", "movers")) fill(tables, moversCard(movers, page), submarketsCard(map, page, ROWS_SHOWN));
+    if (changed("map")) frames.clear();
+    if (changed("map", "alerts")) await drawn.show(map, moved(alerts));
+  });
+
+  const report = h("button.primary", "Download report", { onclick: () => download("report") });
+  const top = heading("Market", "Who competes with whom, as told by their customers.", brandFinder(), report);
+  return [top, counts, mapHolder, latest, tables];
+}
+
+function latestCard(alerts) {
+  const entry = (alert) =>
+    h("a", { href: address("alerts", { id: alert.id }) }, h(".row", alertTags(alert)), h("p", alert.summary));
+  const shifts = alerts.filter((alert) => !isNotice(alert)).slice(0, ALERTS_SHOWN);
+  return card(
+    { title: "Latest shifts", action: h("a.button.small", { href: "#/alerts" }, "All alerts") },
+    shifts.length ? h(".feed", shifts.map(entry)) : empty("No brand has shifted."),
+  );
+}
+
+function firstSteps({ events }) {
+  const about = events
+    ? "The map appears once several brands share customers. Events need a brand, or a catalogue that gives one."
+    : "Import an export of your orders, and this page fills in by itself.";
+  const commands = "tradewind ingest orders.csv\ntradewind catalogue items products.csv";
+  return card({ title: events ? "No map yet" : "No events yet", about }, h("pre", commands));
+}
