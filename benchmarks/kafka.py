@@ -195,13 +195,12 @@ def workers(kafka: str, scratch: Path) -> None:
         with Deployment(kafka, _fresh(scratch), scores_k=0) as deployment:
             servers = [deployment.start("worker") for _ in range(count)]
             learner = deployment.start("learner").wait_until_ready()
-            until(
-                lambda: all(s.get("/readyz") and s.metric("shards") == 6 / count for s in servers)
-            )
+            for server in servers:
+                until(lambda s=server, n=6 / count: s.get("/readyz") and s.metric("shards") == n)
             with open_sender(deployment.settings, WEIGHTS) as sender:
                 sender.table(market.items, "item")
                 sender.events(past, batch=50)
-            until(lambda: learner.get("/v1/status")["events"] == len(past), 600)  # noqa: B023
+            until(lambda: learner.get("/v1/status")["events"] == len(past), 600, pause=1)  # noqa: B023
             _wait_for_rest(learner)
             print(
                 f"\n{count} worker(s), with users", [int(s.metric("shard_users")) for s in servers]
@@ -212,11 +211,12 @@ def workers(kafka: str, scratch: Path) -> None:
 
 
 def _wait_for_rest(learner: Server) -> None:
-    """Until it has spent its training budget."""
+    """Until it has spent its training budget, and is nearly idle."""
+    until(lambda: learner.metric("learner_lag") == 0, 600, pause=1)
     spent = -1.0
-    while (now := learner.metric("cpu_seconds_total", prefix="process_")) > spent + 0.5:
+    while (now := learner.metric("cpu_seconds_total", prefix="process_")) > spent + 0.6:
         spent = now
-        time.sleep(4)
+        time.sleep(10)
 
 
 def _ndcg(server: Server, later: pl.DataFrame) -> float:

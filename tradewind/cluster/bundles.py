@@ -48,7 +48,7 @@ def of_events(events: pl.DataFrame, source: np.ndarray, position: np.ndarray) ->
         pl.Series("position", position, pl.Int64),
     ]
     if (is_act := (kind == MERGE) | (kind == FORGET)).any():
-        added.append(kind.set(~is_act, None).alias("act"))  # type: ignore[arg-type]
+        added.append(kind.set(~is_act, None).alias("act"))
     return _complete(events.hstack(added))
 
 
@@ -65,7 +65,7 @@ def of_profiles(
     acts = []
     for shard in np.union1d(homes, cleared_homes):
         rows = table[np.flatnonzero(homes == shard)]
-        gone = [cleared[at] for at in np.flatnonzero(cleared_homes == shard)]
+        gone = [cleared[at] for at in np.flatnonzero(cleared_homes == shard).tolist()]
         cargo = {"table": to_plain(rows), "cleared": gone}
         acts.append(of_act(PROFILES, gone[0] if gone else rows["user"][0], cargo, **fields))
     return acts

@@ -121,8 +121,8 @@ class Journal:
         if fetch := poll({self.partition: self.cursor.offset}, 0.2).get(self.partition):
             if fetch.missed or fetch.rewound:
                 raise StoreError(
-                    f"{self.partition.topic} no longer holds offset {self.cursor.offset}, where the "
-                    f"checkpoint in {self._site.checkpoints.path} ends. Restore a later copy of "
+                    f"{self.partition.topic} no longer holds offset {self.cursor.offset}, where "
+                    f"the checkpoint in {self._site.checkpoints.path} ends. Restore a later copy of "
                     "that folder, or start afresh with a new folder and a new kafka_prefix."
                 )
             with self.moved:

@@ -130,9 +130,9 @@ class Leader:
         if not self._unsaved:
             return
         checkpoints = self._site.checkpoints
-        saved = {"cursor": self.cursor.state(), "learner": self._learner.state()}
-        saved |= {"alerts": self._alerts, "recounted": self._recounted}  # type: ignore[dict-item]
-        saved["journal"] = self._journal.settled_offset()  # type: ignore[assignment]
+        saved: State = {"cursor": self.cursor.state(), "learner": self._learner.state()}
+        saved |= {"alerts": self._alerts, "recounted": self._recounted}
+        saved["journal"] = self._journal.settled_offset()
         self._unsaved = not checkpoints.save("learner", self.cursor.offset, saved)
         if not self._unsaved and self._recounted >= self._journal.ledger.recount:
             checkpoints.discard("recount-*")
@@ -153,6 +153,7 @@ class Leader:
     def _recount_audiences(self) -> None:
         """After a late catalogue, in a calm moment: links made while shards answer are missed."""
         journal, ledger, checkpoints = self._journal, self.cursor.ledger, self._site.checkpoints
+        offset = self.cursor.offset
         with journal.replica.lock:
             self._learner.note_change(Change(list(journal.rebranded), {}))
             journal.rebranded.clear()
@@ -160,12 +161,11 @@ class Leader:
             names = [f"recount-{shard}" for shard in range(self._site.shards)]
             if all(offset_of(checkpoints.latest(name)) >= ledger.recount for name in names):
                 answers = [answer for name in names if (answer := checkpoints.load(name))]
-                if all(answer["journal"] <= self.cursor.offset for answer in answers):
+                if all(answer["journal"] <= offset for answer in answers):
                     self._learner.replace_audience([answer["audiences"] for answer in answers])
                     self._recounted = ledger.recount
-        elif self._learner.wants_recount and self._asked <= self.cursor.offset:
-            if not self._in_backlog():
-                self._asked = journal.append([{"kind": RECOUNT}])
+        elif self._learner.wants_recount and self._asked <= offset and not self._in_backlog():
+            self._asked = journal.append([{"kind": RECOUNT}])
 
     def _in_backlog(self) -> bool:
         ledger = self._journal.ledger

@@ -43,7 +43,7 @@ class Ledger:
         self.recount = 0  # the offset of the latest request for one
 
     def admit(self, entry: State, offset: int) -> bool:
-        """Note an entry. False if it comes from a replay or an evicted worker, and must not count."""
+        """Note an entry. False if it must not count: it is a replay, or an evicted worker's."""
         kind = entry["kind"]
         if kind == DELTA:
             shard = entry["shard"]

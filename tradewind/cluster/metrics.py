@@ -47,8 +47,8 @@ class Meter(Collector):
     def report_loss(self, where: str, records: int) -> None:
         self.lost_records += records
         logger.error(
-            "DATA LOST: retention deleted %d records of %s before they were read. Tradewind goes on "
-            "without them. Raise retention.ms, or keep it running.",
+            "DATA LOST: retention deleted %d records of %s before they were read. Tradewind goes "
+            "on without them. Raise retention.ms, or keep it running.",
             *(records, where),
         )
 

@@ -15,7 +15,7 @@ from tradewind.errors import StoreError
 from tradewind.market.monitor import Monitor
 from tradewind.market.view import MarketView
 from tradewind.recommend.outcomes import SUMS_SHAPE
-from tradewind.recommend.scorer import Model
+from tradewind.recommend.scorer import NO_ITEMS, Customer, Model
 from tradewind.store.state import State
 
 MODEL, MARKET, RESULTS = "model", "market", "results"
@@ -74,6 +74,8 @@ class Published:
 
     def _use(self, value: Model | MarketView | State) -> None:
         if isinstance(value, Model):
+            nobody = Customer()  # the first call compiles, which must not happen under the lock
+            value.embeddings.taste(nobody.history, NO_ITEMS, nobody.traits)
             self._replica.use(value)
         elif isinstance(value, MarketView):
             self.market = value

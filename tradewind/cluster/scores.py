@@ -154,7 +154,7 @@ def sweep(site: Site, erased: Collection[str]) -> None:
 
     No address is kept, so the only way to find those keys is to read the topic and hash each.
     """
-    topic, found = site.topics.scores, set()
+    topic, found = site.topics.scores, set[str]()
     wanted = {TopicPartition(topic, number): 0 for number in range(site.partitions[topic])}
     ends: dict[TopicPartition, int] = {}
     with site.wire.reader(wanted) as poll:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -73,9 +74,8 @@ class Writer:
         journal, deadline = self._journal, time.monotonic() + PATIENCE
         for _ in range(4):
             earlier = journal.relayed
-            if not journal.wait(
-                lambda: journal.ledger.has_applied(ends), deadline - time.monotonic()
-            ):
+            applied = partial(journal.ledger.has_applied, ends)
+            if not journal.wait(applied, deadline - time.monotonic()):
                 self._report.notes.append(_UNCONFIRMED)
                 return
             with journal.moved:

@@ -28,7 +28,7 @@ from tradewind.web.api import Api
 from tradewind.web.app import App
 from tradewind.web.metrics import SAMPLE_SECONDS
 from tradewind.web.routes.pages import sign_in_link
-from tradewind.web.warm_up import warm_up
+from tradewind.web.warm_up import warm_up, warm_up_worker
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -75,7 +75,8 @@ def _open(settings: Settings, opened: ExitStack) -> Service:
     if settings.kafka:
         from tradewind.cluster import open_cluster
 
-        warm_up(settings)  # first, because a worker that stalls is evicted from its group
+        # First, because a worker that stalls is evicted from its group.
+        (warm_up_worker if settings.role == "worker" else warm_up)(settings)
         return opened.enter_context(open_cluster(settings))
     engine = opened.enter_context(Engine(settings=settings))
     warm_up(settings, engine)

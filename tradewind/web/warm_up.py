@@ -5,8 +5,13 @@ from __future__ import annotations
 from tempfile import TemporaryDirectory
 
 from tradewind.engine import Engine
+from tradewind.graph.batch import WEIGHTS
+from tradewind.recommend.rules import Rules
+from tradewind.runtime.node import Node
+from tradewind.runtime.shard import Keyed
 from tradewind.settings import Settings
 from tradewind.simulate import simulate
+from tradewind.streams.intake import Intake
 
 
 def warm_up(settings: Settings, engine: Engine | None = None) -> None:
@@ -32,6 +37,20 @@ def warm_up(settings: Settings, engine: Engine | None = None) -> None:
         scratch.forget("u1")
     if engine:
         _query(engine)
+
+
+def warm_up_worker(settings: Settings) -> None:
+    """A worker trains nothing, so it starts sooner and stays smaller without torch."""
+    node, events = Node(settings), simulate(users=150, brands=16, days=45, events=1_000).events
+    for frame in Intake(WEIGHTS, b"").events(events).chunks():
+        node.apply_events(Keyed.of(frame), arrived=0)
+    node.shard.expire(node.replica.graph.clock)
+    lists, customer, cart = node.replica.lists, node.shard.customer(0), ["sku-1"]
+    lists.for_customer(customer, cart, True, Rules(10, max_price=1e9))
+    lists.brands_for_customer(customer, [], False, Rules(10))
+    lists.rerank(customer, cart, [], Rules(10))
+    lists.similar(cart[0], Rules(10))
+    lists.together(cart[0], Rules(10))
 
 
 def _query(engine: Engine) -> None:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Self
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
+from faust.app import base
 from faust.transport.drivers import aiokafka as driver
 from mode.threads import WorkerThread
 
@@ -83,7 +84,7 @@ class Member:
     async def _start(self) -> None:
         for name in ("faust", "mode", __name__):  # they narrate every step; `poll` raises failures
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        app = self._app = _App(
+        self._app = _App(
             self._group,
             loop=self._wire.loop,
             broker="kafka://",
@@ -96,6 +97,7 @@ class Member:
             broker_session_timeout=self._session,
             broker_request_timeout=self._session + 60,
         )
+        app = self._app
         app.client_options, app.requests = self._wire.options, asyncio.Queue()
 
         @app.agent(app.topic(*self._topics, schema=_Untouched(), acks=False), name="fetches")
@@ -185,7 +187,7 @@ class _App(faust.App):
     client_options: dict[str, Any]
     requests: asyncio.Queue[_Request]
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined]
+    class BootStrategy(base.BootStrategy):
         enable_kafka_producer = False  # Wire's producer is idempotent, and Faust's is not
 
     def _create_directories(self) -> None:
