@@ -7,9 +7,9 @@ scale  a day's tests, and the memory held, with 5,000 busy brands
 
 from __future__ import annotations
 
-import resource
 import sys
 import time
+import tracemalloc
 from datetime import timedelta
 
 import numpy as np
@@ -73,9 +73,11 @@ def speed() -> None:
 
 
 def scale(days: int = 44, daily: int = 150_000) -> None:
+    Rig().feed(simulate().events).monitor.refresh()  # compile and import first
     rig, spent = Rig(), []
     events = simulate(users=40_000, brands=5_000, days=days, events=days * daily).events
     events = events.select("user", "type", "brand", "time")
+    tracemalloc.start()  # sees numpy's arrays, and not the frames of events
     for _, today in events.group_by(pl.col("time").dt.date(), maintain_order=True):
         began = time.process_time()
         rig.feed(today)
@@ -83,19 +85,12 @@ def scale(days: int = 44, daily: int = 150_000) -> None:
     began = time.process_time()
     rig.monitor.refresh()
     training = time.process_time() - began
-    held = _bytes(rig.monitor.state()) / 2**20
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+    held, peak = (size / 2**20 for size in tracemalloc.get_traced_memory())
     print(f"brands watched: {rig.monitor.view.standing.watched.sum():,}")
     print(f"a tested day: median {np.median(spent[36:]):.1f} s, worst {max(spent[36:]):.1f} s")
     print(f"training from nothing: {training:.1f} s")
-    print(f"monitor state {held:,.0f} MB; the whole process at its peak {peak:,.0f} MB")
+    print(f"memory: {held:,.0f} MB held, {peak:,.0f} MB at the peak")
     print(f"structural alerts, all false: {len(rig.structural())}")
-
-
-def _bytes(state: object) -> int:
-    if isinstance(state, dict | list):
-        return sum(map(_bytes, state.values() if isinstance(state, dict) else state))
-    return getattr(state, "nbytes", 0)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ _SENTENCES = {
     "{partner}, which share ever fewer customers, over {visits:,} visits since about {since}.",
     "volume": "{brand} has had {visits:,} visits since {since}, "
     "where its usual share of the market would give {expected_visits:,}.",
-    "data": "{affected:,} brands showed a change ({found}) on the same day, "
+    "data": "{affected:,} brands tripped the {found} test on the same day, "
     "which points to the feed or a market-wide event and not to the brands.",
 }
 

@@ -13,10 +13,11 @@ LEAST_PAIR_Z = 0.7  # the typical pair must itself have moved this far
 
 
 def regroupings(z: np.ndarray, slots: np.ndarray, groups: np.ndarray, days: int) -> list[Finding]:
-    """`z` holds the pair scores among `slots`, which are in order of size."""
+    """`z` has a row for each of `slots`, which are in order of size, and a column for all."""
     ids, sizes = np.unique(groups[groups >= 0], return_counts=True)
     members = [np.flatnonzero(groups == group) for group in ids[sizes >= LEAST_BRANDS]]
-    z = np.clip(z, -CLIP, CLIP)
+    z = z.take(slots, axis=1)
+    np.clip(z, -CLIP, CLIP, out=z)
     findings = [_split(z[np.ix_(rows, rows)], slots[rows], days, len(members)) for rows in members]
     if len(members) > 1:
         findings.append(_merge(z, slots, members, days))

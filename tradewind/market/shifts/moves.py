@@ -17,10 +17,9 @@ from tradewind.market.shifts.contrast import Contrast, contrast
 from tradewind.market.shifts.finding import Finding, chi_square_z, surprise
 from tradewind.market.shifts.space import Space, scatter
 from tradewind.market.shifts.traffic import ALL, LOYAL, NOVEL, Traffic
-from tradewind.market.shifts.windows import MASS, MONTH, SHARE, WEEK, Split, Windows
+from tradewind.market.shifts.windows import MASS, MONTH, SHARE, WEEK, Split, Windows, blocks
 
 ONSETS = np.array([3, 4, 5, 6, 7, 9, 11, 14, 17, 21, 28])
-BLOCK = 100_000  # pairs screened at a time, so that they stay in the cache
 LEAST_RECENT, LEAST_EARLIER = 15, 30  # visits of equal weight
 LEAST_SHARED = 8  # such visits, gained or lost
 LEAST_ODDS, LEAST_POINTS = 1.3, 0.03  # a smaller change is not worth an alert, however sure
@@ -71,8 +70,7 @@ class Moves:
         tested, axes = self.tested, self.space.basis.shape[1]
         z = np.empty((len(tested), len(self.partners)), np.float32)
         pair, distance, sure = np.empty(len(z)), np.empty(len(z)), np.empty(len(z), bool)
-        step = max(BLOCK // len(self.partners), 64)
-        for rows in (slice(start, start + step) for start in range(0, len(z), step)):
+        for rows in blocks(*z.shape):
             split = self.windows.split(days, tested[rows])
             change = contrast(split, tested[rows], self.partners)
             sure[rows] = _enough(split)

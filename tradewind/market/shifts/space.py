@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tradewind.market.shifts.visits import UNIT, Contexts, positions
-from tradewind.market.shifts.windows import WEEK, Sample, Windows
+from tradewind.market.shifts.windows import WEEK, Sample, Windows, blocks
 from tradewind.models.kmeans import cluster, unit
 
 AXES, TESTED_AXES = 32, 16
@@ -29,17 +29,17 @@ class Space(NamedTuple):
     @classmethod
     def of(cls, windows: Windows, watched: np.ndarray) -> Space:
         slots = np.arange(len(watched))
-        sample, earlier, _ = windows.split(WEEK, slots)
-        for total, part in zip(sample, earlier, strict=True):
-            total += part
-        del earlier
-        share = sample.expected.sum(0) / max(sample.mass.sum(), 1)
-        leanings = _leanings(sample)
-        # A brand's own column tells of its loyalty, which would give it an axis of its own.
-        np.fill_diagonal(leanings, 0)
-        # Large brands have the surer rows, but must not own every axis.
-        say = (np.minimum(sample.size, 2_000) ** 0.5).astype(np.float32)
-        axes = _main_axes(leanings * say[:, None], min(AXES, max(len(slots) // 3, 2)))
+        leanings = np.empty((len(slots), len(slots)), np.float32)
+        expected, mass = np.zeros(len(slots)), 0.0
+        for rows in blocks(len(slots), len(slots)):
+            sample, earlier, _ = windows.split(WEEK, slots[rows])
+            sample = Sample(*map(np.add, sample, earlier))
+            expected, mass = expected + sample.expected.sum(0), mass + sample.mass.sum()
+            # Large brands have the surer rows, but must not own every axis.
+            say = np.minimum(sample.size, 2_000) ** 0.5
+            leanings[rows] = _leanings(sample, slots[rows]) * say[:, None]
+        share = expected / max(mass, 1)
+        axes = _main_axes(leanings, min(AXES, max(len(slots) // 3, 2)))
         basis = axes[:, :TESTED_AXES] / np.sqrt(share + 1e-3)[:, None]
         basis = np.ascontiguousarray(basis, np.float32)
         values, turn = np.linalg.eigh(_market_covariance(windows.days[:WEEK], basis))
@@ -51,16 +51,14 @@ class Space(NamedTuple):
 
     def place(self, sample: Sample, own: np.ndarray) -> np.ndarray:
         """The direction of each row's customers."""
-        leanings = _leanings(sample)
-        leanings[np.arange(len(own)), own] = 0
-        return unit(leanings @ self.axes)
+        return unit(_leanings(sample, own) @ self.axes)
 
     def renumbered(self, kept: np.ndarray, added: int) -> Space:
         arrays = (np.pad(array[kept], ((0, added), (0, 0))) for array in self[:3])
         return Space(*arrays, np.append(self.groups[kept], np.full(added, -1)))  # type: ignore[call-arg]
 
 
-def _leanings(sample: Sample) -> np.ndarray:
+def _leanings(sample: Sample, own: np.ndarray) -> np.ndarray:
     """How much more of each partner a row's customers have than equally heavy shoppers do."""
     heaviness = sample.seen.sum(1) / np.maximum(sample.expected.sum(1), 1)
     expected = sample.expected * heaviness[:, None]
@@ -69,6 +67,8 @@ def _leanings(sample: Sample) -> np.ndarray:
     np.sqrt(leanings, out=leanings)
     leanings -= np.sqrt(expected, out=expected)
     leanings /= np.sqrt(np.maximum(sample.mass, 1))[:, None]
+    # A brand's own column tells of its loyalty, which would give it an axis of its own.
+    leanings[np.arange(len(own)), own] = 0
     return leanings
 
 

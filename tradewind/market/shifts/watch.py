@@ -13,7 +13,7 @@ from tradewind.market.shifts.presence import Paces, exits, volume_changes
 from tradewind.market.shifts.space import Space
 from tradewind.market.shifts.traffic import Traffic
 from tradewind.market.shifts.visits import Contexts, Visits
-from tradewind.market.shifts.windows import MONTH, SHARE, WEEK, Windows
+from tradewind.market.shifts.windows import MONTH, SHARE, WEEK, Windows, blocks
 from tradewind.market.shifts.windows import renumbered as by_slot
 from tradewind.store.state import State
 
@@ -26,7 +26,8 @@ QUIET_DAYS, ECHO_DAYS, SETTLING_DAYS = 2 * MONTH, 4 * MONTH, 6 * MONTH
 GROUP_BAR = 2.0
 SETTLING_MARGIN, YOUTH_MARGIN = 10.0, 3.0
 # So many findings of one sort in a day have one cause, and it is in the data.
-STORM, STORM_SHARE = 8, 0.004
+STORM, STORM_SHARE = 8, 0.003
+STORM_DAYS = WEEK  # for which stragglers are part of it
 FRAMED = 10  # visits of equal weight in four weeks, for a place in the history
 
 # Rows of `Watch.marks`: the market day on which each slot last did these things.
@@ -39,6 +40,7 @@ class Watch:
         self.bar = float(np.log(30 / false_alerts_a_month))
         self.windows, self.traffic, self.paces = Windows(), Traffic(), Paces()
         self.space = Space.empty()
+        self.storms: dict[str, int] = {}  # the market day of each sort's latest
         self.day = 0  # market days closed
         self.brands = np.zeros(0, np.int32)  # by slot
         self.slot_of = np.zeros(0, np.int32)
@@ -65,12 +67,14 @@ class Watch:
         self._forget_old_states()
         for brand, finding in entrants:
             finding.slots = [int(self.slot_of[brand])]
-        findings = self._unless_storm([found for _, found in entrants if found.slots[0] >= 0])
-        findings += self._unless_storm(exits(self.traffic, self._since(MOVED) > WEEK * 3))
+        findings = self._unless_storm(
+            "entrant", [found for _, found in entrants if found.slots[0] >= 0]
+        )
+        findings += self._unless_storm("exit", exits(self.traffic, self._since(MOVED) > WEEK * 3))
         if self.space.axes.size:
             findings += self._moves(watched)
         free = (self._since(MOVED) > QUIET_DAYS) & (self._since(NOTED) > MONTH)
-        return findings + self._unless_storm(volume_changes(self.traffic, free), NOTED)
+        return findings + self._unless_storm("volume", volume_changes(self.traffic, free))
 
     def watched(self) -> np.ndarray:
         return self.windows.sizes() >= LEAST_EARLIER
@@ -90,7 +94,12 @@ class Watch:
         if self.day % WEEK or not self.space.axes.size or len(slots) < 2:
             return None
         slots = slots[np.argsort(self.brands[slots])]
-        vectors = self.space.place(self.windows.split(MONTH, slots).recent, slots)
+        vectors = np.concatenate(
+            [
+                self.space.place(self.windows.split(MONTH, slots[rows]).recent, slots[rows])
+                for rows in blocks(len(slots), len(self.brands))
+            ]
+        )
         return Frame(
             int(self.traffic.dates[min(self.day, MONTH) - 1]),
             date + 1,
@@ -179,14 +188,14 @@ class Watch:
             if finding := self._judge(moves, slot) if findings else first:
                 findings.append(finding)
                 moves.partners[slot] = False
-        return self._unless_storm(findings)
+        return self._unless_storm("audience", findings)
 
     def _regroupings(self, moves: Moves) -> list[Finding]:
         tested, groups = moves.tested, self.space.groups[moves.tested]
         found = [
             finding
             for days in (WEEK, MONTH)
-            for finding in regroupings(moves.screen(days)[1][:, tested], tested, groups, days)
+            for finding in regroupings(moves.screen(days)[1], tested, groups, days)
         ]
         return sorted(found, key=lambda finding: -finding.surprise)
 
@@ -217,10 +226,15 @@ class Watch:
                 return True
         return False
 
-    def _unless_storm(self, findings: list[Finding], mark: int = MOVED) -> list[Finding]:
+    def _unless_storm(self, sort: str, findings: list[Finding]) -> list[Finding]:
+        """Mark the findings' brands, and turn a crowd of findings into one notice."""
         slots = [slot for found in findings for slot in (found.slots[0], *found.involved)]
-        self.marks[mark, slots] = self.day
+        self.marks[NOTED if sort == "volume" else MOVED, slots] = self.day
+        lasting = self.day - self.storms.get(sort, -MONTH) <= STORM_DAYS
         if len(findings) < max(STORM, STORM_SHARE * len(self.brands)):
-            return findings
-        facts = {"cause": "many brands", "found": findings[0].kind}
+            return [] if lasting else findings
+        self.storms[sort] = self.day
+        if lasting:
+            return []
+        facts = {"cause": "many brands", "found": sort}
         return [Finding("data", [], findings[0].days, findings[0].surprise, facts, slots)]

@@ -17,6 +17,7 @@ from tradewind.store.state import State
 WEEK, MONTH = 7, 28
 MEMORY_DAYS = 100  # the mean life of the past, for a brand that has enough of it
 ENOUGH = 300 * UNIT
+BLOCK = 100_000  # cells
 
 MASS, SQUARE, SHARE = range(3)
 _MATRICES = ("week", "month", "past", "past_expected")
@@ -34,9 +35,6 @@ class Sample(NamedTuple):
     def size(self) -> np.ndarray:
         """How many visits of equal weight would tell as much."""
         return self.mass**2 / np.maximum(self.square, 1)
-
-    def rows(self, rows: np.ndarray | slice) -> Sample:
-        return Sample(*(part[rows] for part in self))
 
 
 class Split(NamedTuple):
@@ -117,7 +115,10 @@ class Windows:
             slot_of[kept] = np.arange(len(kept))
             self.days = [day.renumbered(slot_of, len(kept)) for day in self.days]
         for name in _MATRICES:
-            setattr(self, name, np.pad(getattr(self, name)[np.ix_(kept, kept)], (0, added)))
+            matrix = getattr(self, name)
+            if len(kept) < len(matrix):
+                matrix = matrix[np.ix_(kept, kept)]
+            setattr(self, name, np.pad(matrix, (0, added)))
         for name in ("daily", "past_rows", "past_columns", "age"):
             setattr(self, name, renumbered(getattr(self, name), kept, added))
 
@@ -146,6 +147,12 @@ class Windows:
         self.past_rows[SQUARE] = self.past_rows[SQUARE] * kept**2 + square
         self.past_columns *= fading
         self.past_columns += market * np.array([self.age >= MONTH, share])
+
+
+def blocks(rows: int, columns: int) -> list[slice]:
+    """Runs of rows that fit in the cache. Whole matrices would also double the memory."""
+    step = max(BLOCK // columns, 64)
+    return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def renumbered(array: np.ndarray, kept: np.ndarray, added: int) -> np.ndarray:
