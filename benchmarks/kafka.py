@@ -1,8 +1,9 @@
 """Kafka mode on a real broker, with simulated streams.
 
-    python -m benchmarks.kafka [speed] [latency] [workers] [--kafka HOST:PORT]
+    python -m benchmarks.kafka [speed] [size] [latency] [workers] [--kafka HOST:PORT]
 
-speed    events a CPU-second beside peers that do nothing, and what a deployment stores
+speed    events a CPU-second beside peers that do nothing
+size     what a large market costs a worker, the learner, the folder and the brokers
 latency  from an event in the input topic to its user's list in the scores topic
 workers  one worker against three: alerts, accuracy and each one's share of the users
 """
@@ -29,9 +30,11 @@ import numpy as np
 import polars as pl
 
 from benchmarks.deployment import Deployment, Server, Topic, until
+from tradewind.cluster.checkpoints import Checkpoints
 from tradewind.graph.batch import WEIGHTS
 from tradewind.settings import Settings
 from tradewind.simulate import simulate, story
+from tradewind.store.state import pack
 from tradewind.streams.kafka.broker import Broker
 from tradewind.streams.kafka.security import client_options
 from tradewind.streams.kafka.send import open_sender
@@ -60,10 +63,6 @@ def speed(kafka: str, scratch: Path) -> None:
                 _show("Quix Streams, doing nothing", _apart(_idle_quix, settings))
         for name, value in _apart(_consume, settings, len(events)).items():
             _show(f"Tradewind, {batch} a record: {name}", value)
-    stored = sum(path.stat().st_size for path in settings.data.glob("kafka/shard-*"))
-    _show("Shard checkpoints, bytes an event", stored / len(events))
-    for kind in ("shards", "journal"):
-        _show(f"The {kind} topic, bytes an event", _size(settings, kind) / len(events))
 
 
 def _consume(settings: Settings, events: int) -> dict[str, float]:
@@ -79,10 +78,11 @@ def _consume(settings: Settings, events: int) -> dict[str, float]:
         until(lambda: meter.readings()["learner_lag"][1] == 0, 600)
         spent, wall, threads = time.process_time() - started, time.monotonic() - wall, _threads()
         scored, scoring = meter.scores, time.process_time()
-        until(lambda: meter.scores > scored + 10_000)
+        until(lambda: meter.scores > scored + 3_000)
         rate = (meter.scores - scored) / (time.process_time() - scoring)
     figures = {"events a CPU-second": events / spent, "events a second": events / wall}
     figures |= {f"ns an event in thread {name}": 1e9 * s / events for name, s in threads.items()}
+    gc.unfreeze()
     return figures | {"scores a CPU-second afterwards": rate}
 
 
@@ -149,6 +149,37 @@ def _idle_quix(settings: Settings) -> float:
     app.dataframe(app.topic(Topics.of(settings).events)).update(watch.tick)
     app.run(count=PEER_EVENTS, collect=False)
     return watch.rate
+
+
+def size(kafka: str, scratch: Path) -> None:
+    """5,000 brands, and about four events a user."""
+    market = simulate(users=EVENTS // 2, brands=5_000, items_per_brand=20, days=7, events=EVENTS)
+    events = market.events.with_row_index("id")
+    with Deployment(kafka, _fresh(scratch), scores_k=0) as deployment:
+        settings, readings = deployment.settings, ("cpu_seconds_total", "resident_memory_bytes")
+        servers = {role: deployment.start(role) for role in ("worker", "learner")}
+        with open_sender(settings, WEIGHTS) as sender:
+            sender.table(market.items, "item")
+            worker, learner = (server.wait_until_ready() for server in servers.values())
+            until(lambda: learner.get("/v1/status")["items"] == len(market.items), 600, pause=1)
+            before = {role: s.metric(readings[0], "process_") for role, s in servers.items()}
+            sender.events(events, batch=100)
+        until(lambda: learner.get("/v1/status")["events"] == len(events), 900, pause=1)
+        until(lambda: learner.metric("learner_lag") == 0, 900, pause=1)
+        _show("Events", len(events))
+        _show("Users", worker.get("/v1/status")["users"])
+        for role, server in servers.items():
+            spent, memory = (server.metric(name, "process_") for name in readings)
+            _show(f"The {role}, ns an event", 1e9 * (spent - before[role]) / len(events))
+            _show(f"The {role}, MB resident", memory / 1e6)
+        assert worker.stop() == 0
+    load: Any = Checkpoints(settings.data).load
+    shards = [load(f"shard-{number}")["shard"] for number in range(settings.shards)]
+    for part in ("users", "histories", "ids"):
+        _show(f"Shards' {part}, bytes saved", sum(len(pack(shard[part])) for shard in shards))
+    _show("The replica, bytes saved", len(pack(load("replica"))))
+    for kind in ("shards", "journal"):
+        _show(f"The {kind} topic, bytes an event", _size(settings, kind) / len(events))
 
 
 def latency(kafka: str, scratch: Path, seconds: int = 15) -> None:
@@ -261,7 +292,7 @@ def _show(name: str, value: float) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, latency, workers)}
+    parts = {part.__name__: part for part in (speed, size, latency, workers)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--kafka", help="a broker on which topics may be made and left")

@@ -24,7 +24,7 @@ from tradewind.runtime.feeding import Feeding
 from tradewind.runtime.node import BRANDS, EVENTS, ITEM_HINTS, ITEMS, MERGER, USERS, Node
 from tradewind.runtime.recovery import Progress
 from tradewind.runtime.shard import Keyed
-from tradewind.service import Id, Service, Status
+from tradewind.service import Service, Status
 from tradewind.settings import Settings, load_settings
 from tradewind.store.folder import Folder
 from tradewind.streams.columns import to_plain
@@ -164,12 +164,6 @@ class Engine(Service):
     def put_users(self, users: Any, options: ReadOptions | None = None) -> IngestReport:
         return self._put_table(USERS, "user", users, options)
 
-    def merge_users(self, user: Id, into: Id) -> None:
-        self._act({"type": MERGE, "user": user, "into": into})
-
-    def forget(self, user: Id) -> None:
-        self._act({"type": FORGET, "user": user})
-
     def rebuild(self, progress: Progress | None = None) -> None:
         """Replay the log in time order, so that late events and a late catalogue count fully."""
         with self._writing():
@@ -244,10 +238,6 @@ class Engine(Service):
             self._save()
         # A login that is only a hint to merge was reported as skipped when it was read.
         return IngestReport(accepted=len(acts) - int(acts["anonymous"].sum()))
-
-    def _act(self, record: dict[str, Any]) -> None:
-        if problems := self.ingest([record]).problems:
-            raise InputError(f"Cannot {record['type']} that user: {problems[0].reason}.")
 
     def _put_table(
         self,

@@ -1,4 +1,4 @@
-"""What every deployment can be asked. `Engine` adds a folder to it, and a Kafka worker adds topics."""
+"""What every deployment can be asked. `Engine` adds a folder to it, and Kafka mode adds topics."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from tradewind.runtime.replica import Replica
 from tradewind.settings import Settings
 from tradewind.streams.intake import Intake
 from tradewind.streams.options import ReadOptions
-from tradewind.streams.schema import IngestReport
+from tradewind.streams.schema import FORGET, MERGE, IngestReport
 
 if TYPE_CHECKING:
     from tradewind.market.segments import Segmentation
@@ -175,13 +175,13 @@ class Service(ABC):
     @abstractmethod
     def put_users(self, users: Any, options: ReadOptions | None = None) -> IngestReport: ...
 
-    @abstractmethod
     def merge_users(self, user: Id, into: Id) -> None:
         """Give a visitor's history, and their later events, to the user they logged in as."""
+        self._act({"type": MERGE, "user": user, "into": into})
 
-    @abstractmethod
     def forget(self, user: Id) -> None:
         """Erase a person, and block their earlier events from being imported again."""
+        self._act({"type": FORGET, "user": user})
 
     @abstractmethod
     def _customer(self, user: str) -> Customer:
@@ -189,6 +189,10 @@ class Service(ABC):
 
     @abstractmethod
     def _outcome_sums(self) -> np.ndarray: ...
+
+    def _act(self, record: dict[str, Any]) -> None:
+        if problems := self.ingest([record]).problems:
+            raise InputError(f"Cannot {record['type']} that user: {problems[0].reason}.")
 
     def _customer_or_nobody(self, user: Id | None) -> Customer:
         return Customer() if user is None else self._customer(self.intake.conceal(user))

@@ -23,9 +23,9 @@ def test_fetch_keeps_arrival_order_across_layouts_and_lists_every_problem(intake
     poison = [None, b"", b"\xff", b'{"user":', b"7", b'{"user":"u","x":' + b"[" * 5_000] * 30
     values = encoded(EVENT, TRACK, [EVENT, 3, EVENT], [], *poison, EVENT | {"user": "A@b.co"})
     frame, report = intake.records(values)
-    assert frame.columns == [*EVENT_SCHEMA, "arrived_as", "record"]
+    assert frame.columns == [*EVENT_SCHEMA, "record"]
     assert frame["record"].to_list() == [0, 1, 2, 2, 184]
-    assert frame["arrived_as"].to_list() == [None] * 4 + ["A@b.co"]
+    assert intake.keeping_addresses().records(values)[0]["user"][-1] == "A@b.co"
     assert [problem.position for problem in report.problems] == [2, *range(4, 184)]
 
 

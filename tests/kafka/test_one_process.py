@@ -1,11 +1,13 @@
 """`serve --kafka` alone is a whole deployment. Each test has users and items of its own."""
 
+import asyncio
 import json
 import subprocess
 import time
 
 import polars as pl
 import pytest
+from aiokafka import AIOKafkaProducer
 from jsonschema import validate
 from prometheus_client import REGISTRY
 
@@ -153,3 +155,23 @@ def test_lag_falls_to_nothing_and_the_process_says_that_it_is_fresh(service):
     until(lambda: metric("freshness_seconds") < 5)
     assert metric("ready") == metric("learner") == 1
     assert metric("restarts_total") == metric("shards_unowned") == 0
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_compressed_input_counts_and_an_aborted_transaction_does_not(shop, service, codec):
+    async def produce():
+        options = {"compression_type": codec, "transactional_id": shop.prefix + codec}
+        async with AIOKafkaProducer(bootstrap_servers=shop.settings().kafka, **options) as producer:
+            for item, end in (
+                ("sku-2", producer.abort_transaction),
+                ("sku-3", producer.commit_transaction),
+            ):
+                await producer.begin_transaction()
+                value = json.dumps(event(codec, item, padding="x" * 500)).encode()
+                await producer.send_and_wait(shop.topic("events").name, value, partition=0)
+                await end()
+
+    asyncio.run(produce())
+    until(lambda: has_touched(service, codec, "sku-3"))
+    assert not has_touched(service, codec, "sku-2")
+    until(lambda: metric("lag", topic="events") == 0)

@@ -105,3 +105,11 @@ def test_a_setting_that_cannot_work_is_refused_at_once(shop, change, message):
     with pytest.raises(InputError, match=message) as refusal:
         shop.start(**change)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_service_whose_broker_is_away_names_the_address_and_refuses_writes(shop):
+    address = f"{HOST}:{free_port()}"
+    service = shop.start(ready=False, kafka=address)
+    until(lambda: f"address {address}: cannot connect" in service.why_unready())
+    with pytest.raises(UnavailableError, match="cannot connect"):
+        service.ingest([EVENT])

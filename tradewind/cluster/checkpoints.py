@@ -13,7 +13,6 @@ from tradewind.store import state
 from tradewind.store.state import State
 
 ABANDONED_SECONDS = 900  # since a draft was last written to
-COST_SHARE = 0.05  # of the time, at most, goes to saving
 
 logger = logging.getLogger("tradewind")
 
@@ -80,23 +79,3 @@ def offset_of(path: Path | None) -> int:
 
 def seconds_since(path: Path | None) -> float:
     return time.time() - (int(path.name.split(".")[2]) / 1e9 if path else 0)
-
-
-class Pace:
-    """Spaces out a chore: never more often than an interval, nor over a share of the time."""
-
-    def __init__(self, seconds: float, share: float = COST_SHARE, at_once: bool = False) -> None:
-        self._seconds, self._share = seconds, share
-        self._started = time.monotonic()
-        self._next = self._started + (0 if at_once else seconds)
-
-    @property
-    def due(self) -> bool:
-        return time.monotonic() >= self._next
-
-    def __enter__(self) -> None:
-        self._started = time.monotonic()
-
-    def __exit__(self, *_: object) -> None:
-        took = time.monotonic() - self._started
-        self._next = self._started + max(self._seconds, took / self._share)

@@ -14,9 +14,9 @@ import polars as pl
 from aiokafka import ConsumerRecord, TopicPartition
 
 from tradewind.cluster import bundles
-from tradewind.cluster.checkpoints import Pace
 from tradewind.cluster.journal import Journal
 from tradewind.cluster.ledger import DELTA, NEWS
+from tradewind.cluster.pace import Pace
 from tradewind.cluster.people import Effects, People
 from tradewind.cluster.scores import Owed
 from tradewind.cluster.site import Site, source_name

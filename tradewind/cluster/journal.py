@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator
 from aiokafka import TopicPartition
 
 from tradewind.cluster import ledger as kinds
-from tradewind.cluster.checkpoints import Pace, offset_of, seconds_since
+from tradewind.cluster.checkpoints import offset_of, seconds_since
 from tradewind.cluster.ledger import Ledger
+from tradewind.cluster.pace import Pace
 from tradewind.cluster.site import Site
 from tradewind.errors import StoreError, UnavailableError
 from tradewind.graph.catalogue import Change
@@ -122,8 +123,8 @@ class Journal:
             if fetch.missed or fetch.rewound:
                 raise StoreError(
                     f"{self.partition.topic} no longer holds offset {self.cursor.offset}, where "
-                    f"the checkpoint in {self._site.checkpoints.path} ends. Restore a later copy of "
-                    "that folder, or start afresh with a new folder and a new kafka_prefix."
+                    f"the checkpoint in {self._site.checkpoints.path} ends. Restore a later copy "
+                    "of that folder, or start afresh with a new folder and a new kafka_prefix."
                 )
             with self.moved:
                 for entry in self.cursor.read(fetch):

@@ -12,9 +12,10 @@ import time
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from tradewind.cluster.checkpoints import Pace, offset_of
+from tradewind.cluster.checkpoints import offset_of
 from tradewind.cluster.journal import Cursor, Journal
 from tradewind.cluster.ledger import BACKLOG, DELTA, RECOUNT
+from tradewind.cluster.pace import Pace
 from tradewind.cluster.published import MARKET, MODEL, RESULTS, Published
 from tradewind.cluster.site import Site
 from tradewind.errors import UnavailableError

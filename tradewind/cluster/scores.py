@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from aiokafka import TopicPartition
 
-from tradewind.cluster.checkpoints import Pace
 from tradewind.cluster.echo import is_concealed
+from tradewind.cluster.pace import Pace
 from tradewind.cluster.site import Site
 from tradewind.graph.batch import HOUR
 from tradewind.recommend.lists import Recommendation

@@ -19,7 +19,7 @@ from tradewind.cluster.metrics import Meter
 from tradewind.cluster.site import Site
 from tradewind.cluster.stream import Stream
 from tradewind.cluster.writes import Writer
-from tradewind.errors import InputError, StoreError, TradewindError, UnavailableError
+from tradewind.errors import StoreError, TradewindError, UnavailableError
 from tradewind.graph.users import user_key
 from tradewind.market.monitor import Monitor
 from tradewind.market.view import MarketView
@@ -34,7 +34,7 @@ from tradewind.streams.kafka.security import client_options
 from tradewind.streams.kafka.topics import Topics, ensure_topics
 from tradewind.streams.kafka.wire import Wire
 from tradewind.streams.options import ReadOptions
-from tradewind.streams.schema import FORGET, MERGE, IngestReport
+from tradewind.streams.schema import IngestReport
 
 LONGEST_PAUSE = 30  # seconds between tries
 
@@ -144,12 +144,6 @@ class ClusterService(Service):
     def put_users(self, users: Any, options: ReadOptions | None = None) -> IngestReport:
         return self._put_table("user", users, options)
 
-    def merge_users(self, user: Id, into: Id) -> None:
-        self._act({"type": MERGE, "user": user, "into": into})
-
-    def forget(self, user: Id) -> None:
-        self._act({"type": FORGET, "user": user})
-
     def _customer(self, user: str) -> Customer:
         stream = self._loaded()
         key = stream.journal.resolve(user_key(user))
@@ -209,10 +203,6 @@ class ClusterService(Service):
         getattr(self._writer(report), f"{key}s")(table)
         report.accepted = len(table)
         return report
-
-    def _act(self, record: dict[str, Any]) -> None:
-        if problems := self.ingest([record]).problems:
-            raise InputError(f"Cannot {record['type']} that user: {problems[0].reason}.")
 
     def _readings(self) -> dict[str, tuple[str, float | None]]:
         age = unlearned = unowned = None

@@ -9,12 +9,12 @@ import time
 from aiokafka import TopicPartition
 
 from tradewind.cluster import bundles, scores
-from tradewind.cluster.checkpoints import Pace
 from tradewind.cluster.forwarder import Forwarder
 from tradewind.cluster.host import Host
 from tradewind.cluster.inlet import EPOCH
 from tradewind.cluster.journal import Journal
 from tradewind.cluster.ledger import BACKLOG, OWNER
+from tradewind.cluster.pace import Pace
 from tradewind.cluster.site import Site
 from tradewind.runtime.background import DAYS_PER_SECOND
 from tradewind.settings import Settings

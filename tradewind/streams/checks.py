@@ -45,7 +45,7 @@ class Checks:
         now: int | pl.Series,
         timezone: str | None,
     ) -> Columns:
-        """The columns of EVENT_SCHEMA and `arrived_as`, for every row; `now` is in microseconds."""
+        """The columns of EVENT_SCHEMA, for every row; `now` is in microseconds."""
         rows = verdicts.rows
         given = {name: column for name, column in source.items() if column.null_count() < rows}
         event = {name: column.new_from_index(0, rows) for name, column in _NULLS.items()}
@@ -59,12 +59,9 @@ class Checks:
         if "anonymous" in given:
             event["anonymous"] = cells.flags(given["anonymous"], "anonymous", verdicts)
 
-        sent, event["arrived_as"] = event["user"], _NULLS["user"].new_from_index(0, rows)
         if self.conceals:
-            event["user"] = conceal_column(sent, self.secret)
+            event["user"] = conceal_column(event["user"], self.secret)
             event["into"] = conceal_column(event["into"], self.secret)
-        if event["user"] is not sent:
-            event["arrived_as"] = sent.zip_with(sent.ne_missing(event["user"]), event["arrived_as"])
         return event
 
     def _check_required(self, event: Columns, verdicts: Verdicts) -> None:

@@ -42,8 +42,7 @@ class RecordReader:
 
     def whole(self, rows: Rows, now: int) -> Import:
         events = self.joined(self.parts(rows, now))
-        for name in ("arrived_as", "record"):
-            events.drop_in_place(name)
+        events.drop_in_place("record")
         if len(events) > 1 and not events["time"].is_sorted():
             events = events.sort("time", maintain_order=True)
         return Import(
