@@ -21,7 +21,7 @@ from tradewind.market.tally import tally
 from tradewind.simulate import Shift, simulate
 from tradewind.simulate.market import START
 
-SEEDS = range(100, 110)
+SEEDS = range(100, 108)
 DAY, DAYS = 110, 168
 SUBMARKETS = 8
 

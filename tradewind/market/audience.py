@@ -18,7 +18,7 @@ SMOOTHING = 3.0
 # A brand's sums halve with this many new customers, or visits: evidence ages them, time does not.
 HALF_LIFE = np.array([4_000, 20_000])
 FREE_SLOTS, MAX_SLOTS = 1_024, 5_500
-COMPANIONS = 16
+COMPANIONS = 32
 
 
 class Audiences:
@@ -155,7 +155,8 @@ def _add_pairs(
                     (members[before], members[new]),
                 ):
                     if not placed[brand] and slot_of[other] >= 0:
-                        companions[brand, scramble(other) % COMPANIONS] = other
+                        place = scramble(row * 4_099 + new * 67 + before) % COMPANIONS
+                        companions[brand, place] = other
         if size > old:
             _link(members[:size], old, customers, slot_of, pairs, weights)
 
@@ -163,8 +164,8 @@ def _add_pairs(
 @kernel
 def _link(
     members: np.ndarray,
-    old: int,
-    channel: int,
+    old: np.int64,
+    channel: np.int64,
     slot_of: np.ndarray,
     pairs: np.ndarray,
     weights: np.ndarray,

@@ -17,8 +17,8 @@ class MarketOptions:
     level: Level = "brand"  # what is mapped; a shop with one brand maps categories or items
 
     def __post_init__(self) -> None:
-        if not 0 < self.false_alerts_a_month <= 100:
-            raise InputError("false_alerts_a_month must be above 0 and at most 100")
+        if not 0 < self.false_alerts_a_month <= 30:
+            raise InputError("false_alerts_a_month must be above 0 and at most 30")
         if not 2 <= self.dimensions <= 512:
             raise InputError("the brand embedding's dimensions must be from 2 to 512")
         if self.level not in get_args(Level):

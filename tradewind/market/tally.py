@@ -134,8 +134,8 @@ def _tally(
         stop = row
         while stop < len(rows) and user[rows[stop]] == who and time[rows[stop]] // DAY == day:
             stop += 1
-        opens = np.searchsorted(day_at[:held], day)
-        fresh = np.searchsorted(day_at[:held], day + 1)
+        opens = int(np.searchsorted(day_at[:held], day))
+        fresh = int(np.searchsorted(day_at[:held], day + 1))
         closes = fresh + stop - row
         for index in range(held - 1, fresh - 1, -1):  # only a late event has entries after it
             brand_at[index + stop - row] = brand_at[index]

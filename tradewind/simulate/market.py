@@ -123,7 +123,9 @@ def _events(shopping: Shopping, start: datetime, random: np.random.Generator) ->
     user = shopping.user[trip[line]]
 
     bought = pl.col("type") == "purchase"
-    on_brand_page = pl.col("type").is_in(["like", "comment"]) & (random.random(len(line)) < 0.5)
+    on_brand_page = pl.col("type").is_in(["like", "comment"]) & pl.Series(
+        random.random(len(line)) < 0.5
+    )
     return pl.DataFrame(
         {
             "user": world.user_table["user"].gather(user),

@@ -18,7 +18,7 @@ from tradewind.market.shifts.visits import UNIT
 from tradewind.market.shifts.windows import Split
 
 # Single precision throughout, or the loops would run at half speed.
-ZERO, ONE, TINY, NEARLY_ALL = np.float32([0, 1, 1e-6, 0.999])
+ZERO, ONE, TINY, NEARLY_ALL = np.float32(0), np.float32(1), np.float32(1e-6), np.float32(0.999)
 SLACK = np.float32(0.03**2)  # the variance of the log odds by which any share may wander
 PRIOR = np.float32(2 * UNIT)  # weight with the market's shares, added to the earlier visits
 LEAST_EXPECTED = np.float32(UNIT)  # the earlier weight that the market's share must predict

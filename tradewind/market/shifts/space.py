@@ -24,7 +24,8 @@ class Space(NamedTuple):
 
     @classmethod
     def empty(cls) -> Space:
-        return cls(*np.zeros((3, 0, 0), np.float32), np.zeros(0, np.int64))
+        nothing = np.zeros((0, 0), np.float32)
+        return cls(nothing, nothing, nothing, np.zeros(0, np.int64))
 
     @classmethod
     def of(cls, windows: Windows, watched: np.ndarray) -> Space:
@@ -54,8 +55,8 @@ class Space(NamedTuple):
         return unit(_leanings(sample, own) @ self.axes)
 
     def renumbered(self, kept: np.ndarray, added: int) -> Space:
-        arrays = (np.pad(array[kept], ((0, added), (0, 0))) for array in self[:3])
-        return Space(*arrays, np.append(self.groups[kept], np.full(added, -1)))  # type: ignore[call-arg]
+        axes, basis, vectors = (np.pad(array[kept], ((0, added), (0, 0))) for array in self[:3])
+        return Space(axes, basis, vectors, np.append(self.groups[kept], np.full(added, -1)))
 
 
 def _leanings(sample: Sample, own: np.ndarray) -> np.ndarray:

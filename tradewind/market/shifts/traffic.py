@@ -40,8 +40,7 @@ class Traffic:
         self.age = np.zeros(0, np.int32)
 
     def add(self, date: int, visits: Visits, slot_of: np.ndarray) -> None:
-        for series in (self.daily, self.market):
-            series[:, 1:] = series[:, :-1]
+        self.daily[:, 1:], self.market[:, 1:] = self.daily[:, :-1], self.market[:, :-1]
         self.sampled = np.append(np.float32(visits.sampled), self.sampled[:-1])
         self.dates = np.append(date, self.dates[:-1])
         # Only someone who has been here before can be loyal or not.
@@ -63,7 +62,7 @@ class Traffic:
         seen, exposure = within @ daily, within @ market
         total, all_exposure = daily.sum(0) + 1e-6, market.sum(0) + 1e-6
         part = np.minimum(exposure / all_exposure, 1 - 1e-6)
-        expected = (total - seen) * part / (1 - part)
+        expected = np.maximum(total - seen, 0) * part / (1 - part)
         # The variance a third of the way to what was seen gives the likelihood ratio's root.
         leaning = (seen / total + 2 * part) / 3
         variance = square.sum(0) * leaning * (1 - leaning) * self._dispersion(series)

@@ -37,7 +37,7 @@ _PARTS = ("windows", "traffic", "paces")
 
 class Watch:
     def __init__(self, false_alerts_a_month: float) -> None:
-        self.bar = float(np.log(30 / false_alerts_a_month))
+        self.bar = float(np.log1p(30 / false_alerts_a_month))
         self.windows, self.traffic, self.paces = Windows(), Traffic(), Paces()
         self.space = Space.empty()
         self.storms: dict[str, int] = {}  # the market day of each sort's latest
