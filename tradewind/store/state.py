@@ -7,7 +7,7 @@ import os
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 import numpy as np
@@ -18,6 +18,7 @@ State = dict[str, Any]
 
 _ARRAY = 1
 _OUTLINE = "outline.msgpack"
+_dtypes: dict[np.dtype, np.dtype] = {}
 
 
 def pack(state: State) -> bytes:
@@ -31,7 +32,7 @@ def pack(state: State) -> bytes:
 
 
 def unpack(message: bytes) -> State:
-    return msgspec.msgpack.decode(message, ext_hook=lambda _, data: np.load(io.BytesIO(data)))
+    return msgspec.msgpack.decode(message, ext_hook=lambda _, data: _read_array(io.BytesIO(data)))
 
 
 def save(path: Path, state: State) -> None:
@@ -63,11 +64,17 @@ def load(path: Path) -> State:
 
             def attached(_: int, name: memoryview) -> np.ndarray:
                 with archive.open(bytes(name).decode()) as member:
-                    return np.lib.format.read_array(member)
+                    return _read_array(member)
 
             return msgspec.msgpack.decode(archive.read(_OUTLINE), ext_hook=attached)
     except Exception as error:  # damage surfaces as nearly any error of zipfile, numpy or msgspec
         raise StoreError(f"cannot read {path}: {error}") from error
+
+
+def _read_array(file: IO[bytes]) -> np.ndarray:
+    array = np.lib.format.read_array(file)
+    # numba knows a record type by the object's address, and keeps each new one for good.
+    return array.view(_dtypes.setdefault(array.dtype, array.dtype))
 
 
 def _encode(state: State, store_array: Callable[[np.ndarray], bytes]) -> bytes:
