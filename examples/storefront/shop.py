@@ -69,7 +69,9 @@ class Shop(BaseHTTPRequestHandler):
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
         session, visitor = self._session(), self._visitor()
         if self.path == "/cart":
-            session["cart"].append(self.tradewind.product(form["item"]) | {"list": form.get("list")})
+            session["cart"].append(
+                self.tradewind.product(form["item"]) | {"list": form.get("list")}
+            )
         elif self.path == "/login":
             session["user"] = form.get("user")
             if visitor and session["user"]:

@@ -14,6 +14,16 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 expect.set_options(timeout=30_000)
 
 
+class ShopWithOwnPage(Shop):
+    """At /own, whatever a test has put there."""
+
+    def do_GET(self):  # noqa: N802
+        if self.path != "/own":
+            return super().do_GET()
+        self._session()
+        return self._reply(200, {"Content-Type": "text/html"}, self.server.own_page.encode())
+
+
 @pytest.fixture(scope="package")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -25,9 +35,10 @@ def browser():
 
 @pytest.fixture(scope="package")
 def shop_server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as listening:
+    with ThreadingHTTPServer(("127.0.0.1", 0), ShopWithOwnPage) as listening:
         threading.Thread(target=listening.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{listening.server_port}"
+        listening.url = f"http://127.0.0.1:{listening.server_port}"
+        yield listening
         listening.shutdown()
 
 
@@ -35,7 +46,7 @@ def shop_server():
 def server(browser, tmp_path_factory, shop_server):
     """A simulated market in which one brand has bought another. Three brands have awkward names."""
     folder = tmp_path_factory.mktemp("seen")
-    starting = Server(folder, "--allow-origin", shop_server, holdout=0.3)
+    starting = Server(folder, "--allow-origin", shop_server.url, holdout=0.3)
     events, items, brands = events_and_catalogue()
     with starting as server:
         server.post("/v1/items", items)
@@ -49,7 +60,7 @@ def server(browser, tmp_path_factory, shop_server):
 @pytest.fixture
 def shop(server, shop_server):
     Shop.tradewind = Tradewind(server.url, KEY)
-    return shop_server
+    return shop_server.url
 
 
 @pytest.fixture

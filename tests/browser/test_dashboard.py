@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.market import FORMULA, MARKUP, MENTION
-from tests.servers import KEY, run_json
+from tests.servers import KEY, run_json, wait_for
 
 
 def downloaded(page, name):
@@ -19,7 +19,7 @@ def picture(page):
 
 
 def wait_for_another_picture(page, old):
-    page.wait_for_function("old => document.querySelector('canvas').toDataURL() !== old", arg=old)
+    wait_for(lambda: picture(page) != old)
 
 
 def test_a_printed_link_signs_in_once_and_leaves_no_secret_behind(page, server):
@@ -58,7 +58,7 @@ def test_a_brands_page_compares_any_date(page, visit):
     page.get_by_role("combobox", name="Go to a brand").fill("<img")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-    expect(page.get_by_role("img", name=re.compile("Similarity of"))).to_be_visible()
+    expect(page.get_by_role("img", name="Similarity over time")).to_be_visible()
     page.get_by_label("Date").fill("2025-03-01")
     expect(page.locator(".plot")).to_contain_text("1 Mar 2025")
     assert len(downloaded(page, "neighbours")) == 15
@@ -98,7 +98,7 @@ def test_the_playgrounds_list_follows_an_event_and_the_cart(page, visit, server)
     name = offers.first.locator("strong").inner_text()
     offers.first.get_by_role("button", name="Add to cart").click()
     expect(page.get_by_label(f"Remove {name}")).to_be_visible()
-    expect(page.locator(".offers")).not_to_contain_text(name)
+    expect(offers.get_by_text(name, exact=True)).to_have_count(0)
 
 
 def test_health_updates_live(page, visit, server):

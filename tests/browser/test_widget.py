@@ -6,25 +6,18 @@ from tests.servers import wait_for
 
 
 @pytest.fixture
-def embed(page, server, shop):
+def embed(page, server, shop_server):
     """Opens a page of the shop's origin, under a strict policy, with the widget and this HTML."""
     key = server.get("/v1/about")["publishable_key"]
-    policy = f"default-src 'none'; script-src {server.url}; connect-src {server.url}"
+    policy = f"default-src 'none'; script-src {server.url}; connect-src {server.url}; img-src data:"
+    head = (
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}"><link rel=icon href=data:,>'
+    )
 
     def open_page(html, options=""):
         script = f'<script src="{server.url}/widget.js" {options} data-key="{key}"></script>'
-        page.goto(shop + "/")
-        page.wait_for_load_state("networkidle")
-        page.context.clear_cookies()
-        page.route(
-            f"{shop}/own",
-            lambda route: route.fulfill(
-                body=script + html,
-                content_type="text/html",
-                headers={"Content-Security-Policy": policy},
-            ),
-        )
-        page.goto(f"{shop}/own")
+        shop_server.own_page = head + script + html
+        page.goto(f"{shop_server.url}/own")
 
     return open_page
 
@@ -70,7 +63,7 @@ def test_a_catalogues_markup_and_script_links_stay_harmless(page, server, embed)
     server.post("/v1/items", [row | {"image": "javascript:alert(1)"}])
     embed('<tradewind-list kind="trending" category="Odd"></tradewind-list>')
     expect(page.locator("[part=title]")).to_have_text(MARKUP)
-    expect(page.locator("img, [href]")).to_have_count(0)
+    expect(page.locator("tradewind-list img, a[href]")).to_have_count(0)
 
 
 def test_nothing_is_stored_or_reported_before_consent(page, embed):

@@ -128,3 +128,13 @@ def test_the_real_demo_names_manufacturers_by_what_they_sell():
     assert scene.brands.filter(brand=scene.brand)["name"][0] == f"Cold Cereal #{scene.brand}"
     assert scene.brands["name"].is_unique().all()
     assert scene.events["time"].is_sorted()
+
+
+def test_a_report_and_its_tables_are_written_without_a_server(tradewind, orders):
+    tradewind("ingest", orders)
+    written = tradewind("report", "--out", "out/r.html", "--csv", "out", "--json").json["files"]
+    assert len(written) == 6
+    assert "<title>Market report</title>" in Path("out/r.html").read_text()
+    assert Path("out/alerts.csv").read_text("utf-8-sig").startswith("id,date,kind")
+    assert "Cannot write to" in tradewind("report", "--out", "out").err
+    assert "No server is running" in tradewind("dashboard").err

@@ -12,6 +12,7 @@ def market():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, market):
     folder = tmp_path_factory.mktemp("served")
+    # The hold-out group is small, so that the users whom tests name are outside it.
     with Server(folder, allowed_origins="https://shop.example", holdout=0.02) as server:
         server.post("/v1/items", market.items.to_dicts())
         server.post("/v1/brands", market.brands.to_dicts())

@@ -16,9 +16,9 @@ def test_an_event_changes_the_very_next_recommendation(server, event):
     server.post("/v1/events", event("newcomer", before[0]))
     assert before[0] not in ids(server.get(RECOMMEND, user="newcomer", new_only=True))
 
-    before = ids(server.get(RECOMMEND, user="fan", k=1000))
-    server.post("/v1/events", event("fan", before[150], type="cart"))
-    assert ids(server.get(RECOMMEND, user="fan", k=1000)).index(before[150]) < 100
+    before = ids(server.get(RECOMMEND, user="admirer", k=1000))
+    server.post("/v1/events", event("admirer", before[150], type="cart"))
+    assert ids(server.get(RECOMMEND, user="admirer", k=1000)).index(before[150]) < 100
 
 
 def test_entries_carry_their_catalogue_row_and_lists_have_their_own_ids(server, market):

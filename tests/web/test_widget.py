@@ -116,7 +116,9 @@ def test_a_session_reads_but_cannot_prolong_itself(server):
 
 
 def test_origins_are_read_as_browsers_write_them(monkeypatch):
-    monkeypatch.setenv("TRADEWIND_ALLOWED_ORIGINS", "https://Shop.example:443/, http://a.example:81")
+    monkeypatch.setenv(
+        "TRADEWIND_ALLOWED_ORIGINS", "https://Shop.example:443/, http://a.example:81"
+    )
     assert load_settings().allowed_origins == [SHOP, "http://a.example:81"]
     with pytest.raises(InputError, match="allowed_origins"):
         load_settings(allowed_origins=["shop.example"])

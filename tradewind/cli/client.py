@@ -138,7 +138,7 @@ class Remote:
                     timeout=(10, None),
                 )
                 is_file = "Content-Disposition" in reply.headers
-                result = reply.content if is_file else reply.json()
+                result: Any = reply.content if is_file else reply.json()
             except requests.RequestException:
                 raise TradewindError(
                     f"The server that holds the folder, at {url}, did not answer."

@@ -15,6 +15,7 @@ from tradewind.market.results import NOTICES
 from tradewind.market.view import MarketView
 from tradewind.pages import FILES, STATIC, tables
 from tradewind.pages.spreadsheet import as_csv
+from tradewind.pages.trends import alert_trends
 from tradewind.service import Service
 
 FRAMES, MOST_SHIFTS, MOST_NOTICES = 9, 40, 10
@@ -26,8 +27,8 @@ def write_report(service: Service, title: str, source: str | None, since: dateti
     market = service.market
     drawn, frames = market.map(), _frames(market)
     alerts = [alert for alert in market.alerts() if not since or alert.time >= since]
-    shifts = [alert for alert in alerts if alert.kind not in NOTICES]
-    notices = [alert for alert in alerts if alert.kind in NOTICES]
+    shifts = [alert for alert in alerts[::-1] if alert.kind not in NOTICES][:MOST_SHIFTS]
+    notices = [alert for alert in alerts[::-1] if alert.kind in NOTICES][:MOST_NOTICES]
     exports = {
         "brands": tables.brands(market),
         "submarkets": tables.submarkets(market),
@@ -40,8 +41,9 @@ def write_report(service: Service, title: str, source: str | None, since: dateti
         "frames": frames,
         "movers": market.movers(),
         "since": since,
-        "shifts": shifts[::-1][:MOST_SHIFTS],
-        "notices": notices[::-1][:MOST_NOTICES],
+        "shifts": shifts,
+        "trends": [alert_trends(market, alert) for alert in shifts],
+        "notices": notices,
         "alert_count": len(alerts),
         "exports": {name: _data_url("text/csv", as_csv(rows)) for name, rows in exports.items()},
     }

@@ -22,11 +22,13 @@
     [part="brand"], [part="reason"] { font-size: .85em; opacity: .75; }`;
 
   let mayTrack = options.consent !== "required";
-  let customer = options.user && options.token ? { user: options.user, token: options.token } : null;
+  let customer =
+    options.user && options.token ? { user: options.user, token: options.token } : null;
 
   // Who is shopping
 
-  const storedVisitor = () => document.cookie.match(`(?:^|; )${COOKIE}=(visitor-[0-9a-f]{32})(?:;|$)`)?.[1];
+  const storedVisitor = () =>
+    document.cookie.match(`(?:^|; )${COOKIE}=(visitor-[0-9a-f]{32})(?:;|$)`)?.[1];
   let visitor;
 
   function setCookie(value, days) {
@@ -49,13 +51,16 @@
   async function call(route, fields, isRetry = false) {
     const who = shopper();
     // A body of plain text needs no preflight request.
-    const reply = await fetch(new URL(`v1/widget/${route}?${new URLSearchParams({ key: options.key })}`, src), {
-      method: "POST",
-      body: JSON.stringify({ ...who, ...fields }),
-      credentials: "omit",
-      keepalive: route === "events",
-      signal: AbortSignal.timeout(WAIT_MS),
-    });
+    const reply = await fetch(
+      new URL(`v1/widget/${route}?${new URLSearchParams({ key: options.key })}`, src),
+      {
+        method: "POST",
+        body: JSON.stringify({ ...who, ...fields }),
+        credentials: "omit",
+        keepalive: route === "events",
+        signal: AbortSignal.timeout(WAIT_MS),
+      },
+    );
     const result = await reply.json();
     if (!reply.ok) throw new Error(result.error);
     if (!result.retired || isRetry) return result;
@@ -69,7 +74,8 @@
   const warn = (error) => console.warn(`Tradewind: ${error.message}`);
 
   async function report(type, item, list) {
-    if (mayTrack) await call("events", { events: [{ type, item: String(item), list }] }).catch(warn);
+    if (mayTrack)
+      await call("events", { events: [{ type, item: String(item), list }] }).catch(warn);
   }
 
   /** The latest clicks on lists, as {item, list, time}. A browser may refuse to store them. */
@@ -106,7 +112,17 @@
   }
 
   class List extends HTMLElement {
-    static observedAttributes = ["kind", "item", "count", "cart", "exclude", "category", "brand", "per-brand", "new-only"];
+    static observedAttributes = [
+      "kind",
+      "item",
+      "count",
+      "cart",
+      "exclude",
+      "category",
+      "brand",
+      "per-brand",
+      "new-only",
+    ];
     #turn = 0;
     #sight;
 
@@ -151,13 +167,19 @@
         k: given("count"),
         per_brand: given("per-brand"),
         new_only: this.hasAttribute("new-only"),
-        ...Object.fromEntries(["cart", "exclude", "category", "brand"].map((name) => [name, ids(name)])),
+        ...Object.fromEntries(
+          ["cart", "exclude", "category", "brand"].map((name) => [name, ids(name)]),
+        ),
       };
     }
 
     #draw({ id, items }) {
       const heading = this.getAttribute("heading");
-      const cards = part("ul", "list", ...items.map((entry) => part("li", "entry", this.#card(entry, id))));
+      const cards = part(
+        "ul",
+        "list",
+        ...items.map((entry) => part("li", "entry", this.#card(entry, id))),
+      );
       this.shadowRoot.replaceChildren(...(heading ? [part("h2", "heading", heading)] : []), cards);
       this.hidden = !items.length;
       this.#sight?.disconnect();
@@ -172,7 +194,9 @@
     #card({ item, title, brand, price, reason, url, image }, list) {
       const currency = this.getAttribute("currency");
       const money = currency ? { style: "currency", currency } : { minimumFractionDigits: 2 };
-      const picture = webAddress(image) && Object.assign(part("img", "image"), { alt: "", loading: "lazy", src: image });
+      const picture =
+        webAddress(image) &&
+        Object.assign(part("img", "image"), { alt: "", loading: "lazy", src: image });
       if (picture) picture.onerror = () => picture.remove();
       const card = part(
         "a",
@@ -180,10 +204,17 @@
         picture,
         brand && part("span", "brand", brand),
         part("span", "title", title ?? item),
-        price != null && part("span", "price", price.toLocaleString(document.documentElement.lang || undefined, money)),
+        price != null &&
+          part(
+            "span",
+            "price",
+            price.toLocaleString(document.documentElement.lang || undefined, money),
+          ),
         this.hasAttribute("reasons") && part("span", "reason", reason),
       );
-      const href = webAddress(url ?? this.getAttribute("link")?.replace("{item}", encodeURIComponent(item)));
+      const href = webAddress(
+        url ?? this.getAttribute("link")?.replace("{item}", encodeURIComponent(item)),
+      );
       if (href) card.href = href;
       let isCounted = false;
       card.onclick = card.onauxclick = ({ button }) => {
@@ -198,7 +229,8 @@
 
   // The page
 
-  const refreshAll = () => document.querySelectorAll("tradewind-list").forEach((list) => list.refresh());
+  const refreshAll = () =>
+    document.querySelectorAll("tradewind-list").forEach((list) => list.refresh());
 
   window.Tradewind = {
     view,
@@ -219,10 +251,14 @@
       refreshAll();
     },
   };
-  document.addEventListener("click", ({ target }) => {
-    const item = target.closest?.("[data-tradewind-cart]")?.dataset.tradewindCart;
-    if (item) cart(item);
-  }, true);
+  document.addEventListener(
+    "click",
+    ({ target }) => {
+      const item = target.closest?.("[data-tradewind-cart]")?.dataset.tradewindCart;
+      if (item) cart(item);
+    },
+    true,
+  );
   if (options.item) view(options.item);
   customElements.define("tradewind-list", List);
   dispatchEvent(new Event("tradewind:ready"));

@@ -41,5 +41,7 @@ async function request(method, path, params = {}) {
   if (reply.ok) return reply;
   if (reply.status === 401 && path !== "sessions") signOut();
   const { error } = await reply.json().catch(() => ({}));
-  throw Object.assign(new Error(error ?? `The server answered ${reply.status}.`), { status: reply.status });
+  throw Object.assign(new Error(error ?? `The server answered ${reply.status}.`), {
+    status: reply.status,
+  });
 }

@@ -23,14 +23,16 @@ const VIEWS = new Map([
   ["brand", ["Brand", brandView]],
 ]);
 
-const logo = () => h(".logo", h("img", { src: "static/logo.svg", alt: "", width: 28, height: 28 }), "Tradewind");
+const logo = () =>
+  h(".logo", h("img", { src: "static/logo.svg", alt: "", width: 28, height: 28 }), "Tradewind");
 const linkCode = () => location.hash.match(/^#signin=(.+)/)?.[1];
 
 function showDashboard() {
   const main = h("main", { tabindex: -1 });
   const badge = h("span.tag.warn", { hidden: true, title: "Open alerts" });
   const source = h("p.source", { hidden: true });
-  const link = ([name, [title]]) => h("a", { href: `#/${name}` }, title, name === "alerts" && badge);
+  const link = ([name, [title]]) =>
+    h("a", { href: `#/${name}` }, title, name === "alerts" && badge);
   const nav = h("nav", [...VIEWS].filter(([name]) => name !== "brand").map(link));
   const tools = h(".row", h("button.small", "Sign out", { onclick: signOut }));
   fill(document.body, h("header.masthead", logo(), nav, tools), source, main, problem);
@@ -40,9 +42,14 @@ function showDashboard() {
   const onAlerts = live(always, 5, openAlerts, (open) => {
     [badge.textContent, badge.hidden] = [count(open), !open];
   });
-  live(always, 600, () => get("about"), (about) => {
-    [source.textContent, source.hidden] = [about.source, !about.source];
-  });
+  live(
+    always,
+    600,
+    () => get("about"),
+    (about) => {
+      [source.textContent, source.hidden] = [about.source, !about.source];
+    },
+  );
 
   let shown;
   function route() {
@@ -83,7 +90,13 @@ function showSignIn(fault) {
     h("label.field", "Secret key", key),
     notice,
     h("button.primary", "Sign in"),
-    h("p.muted", h("code", "tradewind key"), " prints the key, and ", h("code", "tradewind dashboard"), " a link that needs none."),
+    h(
+      "p.muted",
+      h("code", "tradewind key"),
+      " prints the key, and ",
+      h("code", "tradewind dashboard"),
+      " a link that needs none.",
+    ),
   );
   fill(document.body, h("main.sign-in", form));
   key.focus();

@@ -2,8 +2,7 @@
 
 import { download, get } from "./api.js";
 import { h } from "./parts/dom.js";
-import { shortDay, decimal } from "./parts/format.js";
-import { lineChart } from "./parts/lines.js";
+import { alertTags } from "./parts/evidence.js";
 import { searchBox } from "./parts/search.js";
 
 export const address = (view, params) => `#/${view}?${new URLSearchParams(params)}`;
@@ -18,7 +17,11 @@ export const page = {
 };
 
 export const heading = (title, about, ...tools) =>
-  h(".heading.row.apart", h("", h("h1", title), h("p.muted", about)), tools.length > 0 && h(".row", tools));
+  h(
+    ".heading.row.apart",
+    h("", h("h1", title), h("p.muted", about)),
+    tools.length > 0 && h(".row", tools),
+  );
 
 export const loading = () => h(".stack", h("p.empty", "Loading…"));
 
@@ -28,16 +31,13 @@ export const finder = (label, what, choose) =>
 export const brandFinder = () =>
   finder("Go to a brand", "brands", ({ id }) => (location.hash = address("brand", { id })));
 
-/** Similarity over time to some brands of a profile; nothing while there is too little history. */
-export function trendChart({ name, dates }, trends, mark, height) {
-  if (dates.length < 2 || !trends.length) return null;
-  return lineChart({
-    label: `Similarity of ${name} to other brands over time`,
-    xs: dates.map(Date.parse),
-    series: trends.map((trend) => ({ name: trend.name, values: trend.similarities })),
-    showX: shortDay,
-    showY: decimal,
-    mark,
-    height,
-  });
+export function alertFeed(alerts) {
+  const entry = (alert) =>
+    h(
+      "a",
+      { href: address("alerts", { id: alert.id }) },
+      h(".row", alertTags(alert)),
+      h("p", alert.summary),
+    );
+  return h(".feed", alerts.slice(0, 3).map(entry));
 }

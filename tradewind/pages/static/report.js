@@ -2,10 +2,10 @@
 
 import { card, empty, table } from "./parts/blocks.js";
 import { fill, h } from "./parts/dom.js";
-import { alertTags, evidenceOf } from "./parts/evidence.js";
+import { alertTags, alertTrend, evidenceOf } from "./parts/evidence.js";
 import { count, day } from "./parts/format.js";
 import { MarketMap } from "./parts/map.js";
-import { aboutMap, marketFigures, moved, moversCard, submarketsCard } from "./parts/market.js";
+import { aboutMap, marketFigures, moversCard, submarketsCard } from "./parts/market.js";
 
 const MOST_OPEN = 3;
 const content = JSON.parse(document.getElementById("content").textContent);
@@ -24,26 +24,35 @@ const page = {
 function mapCard() {
   const heading = { title: "Market map", about: aboutMap(status, map), action: page.csv("brands") };
   if (!map.points.length) return card(heading, empty("There are too few events for a map."));
-  const drawn = new MarketMap({ placesOn: (date) => frames[date].map(([brand, x, y]) => ({ brand, x, y })) });
-  drawn.show({ ...map, dates: Object.keys(frames).sort() }, moved(shifts));
+  const drawn = new MarketMap({
+    placesOn: (date) => frames[date].map(([brand, x, y]) => ({ brand, x, y })),
+  });
+  drawn.show({ ...map, dates: Object.keys(frames).sort() }, shifts);
   return card(heading, drawn.element);
 }
 
 function alertsCard() {
   const shown = shifts.length + notices.length;
-  const some = shown < content.alert_count ? ` These are ${shown} of ${count(content.alert_count)}.` : "";
+  const some =
+    shown < content.alert_count ? ` These are ${shown} of ${count(content.alert_count)}.` : "";
   const about = `What the monitor found${since ? ` since ${day(since)}` : ""}, latest first.${some}`;
   const shift = (alert, index) =>
     h(
       "article.alert.card.stack.tight",
       h(".row", alertTags(alert)),
       h("p.sentence", alert.summary),
-      h("details", { open: index < MOST_OPEN }, h("summary", "Evidence"), evidenceOf(alert, page)),
+      h(
+        "details",
+        { open: index < MOST_OPEN },
+        h("summary", "Evidence"),
+        evidenceOf(alert, page, alertTrend(alert, content.trends[index])),
+      ),
     );
   return card(
     { title: "Alerts", about, action: page.csv("alerts") },
     shifts.length ? shifts.map(shift) : empty("No brand has shifted."),
-    notices.length > 0 && table(notices, { Notice: (each) => each.summary, "Date>": (each) => day(each.time) }),
+    notices.length > 0 &&
+      table(notices, { Notice: (each) => each.summary, "Date>": (each) => day(each.time) }),
   );
 }
 

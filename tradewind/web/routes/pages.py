@@ -55,7 +55,7 @@ class About(msgspec.Struct):
     allowed_origins: list[str]
 
 
-@route("GET", "/", access=Access.OPEN)
+@route("GET", "/", access=Access.OPEN, runs=Runs.LOOP)
 def dashboard(api: Api) -> Document:
     """The dashboard's page, which holds no data."""
     return Document((FILES / "dashboard.html").read_bytes(), HTML, _GUARDS)

@@ -74,7 +74,7 @@ class Receipt(msgspec.Struct):
     retired: bool = False
 
 
-@route("GET", "/widget.js", access=Access.OPEN)
+@route("GET", "/widget.js", access=Access.OPEN, runs=Runs.LOOP)
 def script(api: Api) -> Document:
     """The widget."""
     headers = {"Cache-Control": "max-age=3600", "Cross-Origin-Resource-Policy": "cross-origin"}
@@ -116,9 +116,7 @@ def _may_act(api: Api, params: ShopperParams) -> bool:
     if params.token is not None:
         if api.keys.is_customer(params.token, params.user):
             return True
-        raise RefusalError(
-            403, "The token must be this user's, and expire in the next 31 days."
-        )
+        raise RefusalError(403, "The token must be this user's, and expire in the next 31 days.")
     if not VISITOR.fullmatch(params.user):
         raise RefusalError(403, "A customer needs a token, signed by the shop's server.")
     return not api.is_merged(params.user)

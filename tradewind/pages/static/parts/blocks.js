@@ -5,13 +5,19 @@ import { h } from "./dom.js";
 export const empty = (...words) => h("p.empty", words);
 
 export const card = ({ title, about, action }, ...content) =>
-  h("section.card.stack", h("header", h("", h("h2", title), about && h("p", about)), action), content);
+  h(
+    "section.card.stack",
+    h("header", h("", h("h2", title), about && h("p", about)), action),
+    content,
+  );
 
 /** Each figure is [label, value, note]. */
 export const figures = (...all) =>
   h(
     "dl.figures",
-    all.map(([label, value, note]) => h("", h("dt", label), h("dd", value, note && h("small", note)))),
+    all.map(([label, value, note]) =>
+      h("", h("dt", label), h("dd", value, note && h("small", note))),
+    ),
   );
 
 /** `columns` maps a heading to its cell. A heading that ends in > is aligned right. */
@@ -20,7 +26,9 @@ export function table(rows, columns, ifEmpty) {
   const line = (tag, content) =>
     h(
       "tr",
-      Object.keys(columns).map((name) => h(name.endsWith(">") ? `${tag}.number` : tag, content(name))),
+      Object.keys(columns).map((name) =>
+        h(name.endsWith(">") ? `${tag}.number` : tag, content(name)),
+      ),
     );
   const head = line("th", (name) => name.replace(/>$/, ""));
   const body = rows.map((row) => line("td", (name) => columns[name](row)));
@@ -32,12 +40,13 @@ const along = (share) => `${100 * Math.min(Math.max(share, 0), 1)}%`;
 export const meter = (share, text, earlier = false) =>
   h(
     "span.meter",
-    h("span.track", h(earlier ? "i.earlier" : "i", { style: { width: along(share) } })),
     h("span", text),
+    h("span.track", h(earlier ? "i.earlier" : "i", { style: { width: along(share) } })),
   );
 
 /** Labelled bars on one scale. Each row is {label, value, earlier}. */
-export function bars(rows, show, most = Math.max(...rows.map((row) => row.value))) {
+export function bars(rows, show) {
+  const most = Math.max(...rows.map((row) => row.value));
   const bar = ({ label, value, earlier }) =>
     h("", h("small", label), meter(value / (most || 1), show(value), earlier));
   return h(".bars.stack.tight", rows.map(bar));

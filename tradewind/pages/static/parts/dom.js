@@ -37,10 +37,7 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Also when the element is first laid out, and then before anything is painted. */
 export function onResize(element, draw) {
-  const observer = new ResizeObserver(() => {
-    // In the next frame, as drawing may change the size again.
-    if (element.clientWidth) requestAnimationFrame(draw);
-  });
-  observer.observe(element);
+  new ResizeObserver(() => element.clientWidth && draw()).observe(element);
 }

@@ -2,7 +2,8 @@
 
 import { bars, meter, table } from "./blocks.js";
 import { h } from "./dom.js";
-import { count, day, decimal, percent, sentenceCase, signed } from "./format.js";
+import { count, day, decimal, percent, sentenceCase, shortDay, signed } from "./format.js";
+import { lineChart } from "./lines.js";
 import { isNotice } from "./market.js";
 
 const MOST_NAMED = 12;
@@ -11,7 +12,7 @@ const chance = (p) => (p < 1e-6 ? "Under 1 in a million" : `1 in ${count(1 / p)}
 
 const FACTS = {
   since: ["Began about", day],
-  reference_since: ["Compared with the time since", day],
+  reference_since: ["Brand monitored since", day],
   days: ["Days of evidence", count],
   visits: ["Visits", count],
   expected_visits: ["Visits expected", count],
@@ -30,41 +31,76 @@ const FOR_PROGRAMS = ["until", "test", "z"];
 // A title, the keys of an earlier and a later value, their labels, and how they read.
 const CONTRASTS = [
   ["Customers shared with the partner", "share_before", "share_after", "Before", "After", percent],
-  ["Similarity to the partner", "similarity_before", "similarity_after", "Before", "After", decimal],
   ["Visits", "expected_visits", "visits", "Expected", "Seen", count],
   ["Visits a day", "usual", "visits", "Usual", "Seen", count],
   ["Accuracy", "before", "after", "Before", "After", (value) => decimal(value, 3)],
 ];
 
-export const titled = (title, content) => h(".stack.tight", h("h3", title), content);
+const titled = (title, content) => h(".stack.tight", h("h3", title), content);
 
 export const alertTags = (alert) => [
   h(isNotice(alert) ? "span.tag" : "span.tag.warn", sentenceCase(alert.kind)),
   h("span.muted", day(alert.time)),
 ];
 
-/** `extra` is one more chart, to go first. */
-export function evidenceOf({ evidence }, page, extra) {
-  const contrasts = CONTRASTS.filter(([, old, now]) => evidence[old] != null && evidence[now] != null);
+/** Similarity over time to some brands; nothing while there is too little history. */
+export function trendChart({ dates, trends }, mark, height) {
+  if (dates.length < 2 || !trends.length) return null;
+  return lineChart({
+    label: "Similarity over time",
+    xs: dates.map(Date.parse),
+    series: trends.map((trend) => ({ name: trend.name, values: trend.similarities })),
+    showX: shortDay,
+    showY: decimal,
+    mark,
+    height,
+  });
+}
+
+/** Unlike the evidence, this goes on past the alert. */
+export function alertTrend(alert, history) {
+  const chart = trendChart(history, { x: Date.parse(alert.time), label: "Alert" }, 220);
+  return chart && titled("The brand's similarity to others, by week", chart);
+}
+
+/** `trend` is one more chart. */
+export function evidenceOf({ evidence }, page, trend) {
+  const contrasts = CONTRASTS.filter(
+    ([, old, now]) => evidence[old] != null && evidence[now] != null,
+  );
   const charts = contrasts.map(([title, old, now, oldLabel, label, show]) => {
-    const rows = [{ label: oldLabel, value: evidence[old], earlier: true }, { label, value: evidence[now] }];
-    return titled(title, bars(rows, show, show === count ? undefined : 1));
+    const rows = [
+      { label: oldLabel, value: evidence[old], earlier: true },
+      { label, value: evidence[now] },
+    ];
+    return titled(title, bars(rows, show));
   });
   const neighbours = ["before", "after"].map((side) => {
     const rows = evidence[`neighbours_${side}`] ?? [];
-    const Similarity = ({ similarity }) => meter(similarity, decimal(similarity), side === "before");
-    return rows.length > 0 && titled(`Nearest brands ${side}`, table(rows, { Brand: page.brand, Similarity }));
+    const Similarity = ({ similarity }) =>
+      meter(similarity, decimal(similarity), side === "before");
+    return (
+      rows.length > 0 &&
+      titled(`Nearest brands ${side}`, table(rows, { Brand: page.brand, Similarity }))
+    );
   });
   const groups = evidence.sides ?? (evidence.brands ? [evidence.brands] : []);
   const named = groups.map((brands) =>
     titled(
       `${count(brands.length)} brands`,
-      h("p", brands.slice(0, MOST_NAMED).map((brand, at) => [at > 0 && ", ", page.brand({ brand })]),
-        brands.length > MOST_NAMED && " and more"),
+      h(
+        "p",
+        brands.slice(0, MOST_NAMED).map((brand, at) => [at > 0 && ", ", page.brand({ brand })]),
+        brands.length > MOST_NAMED && " and more",
+      ),
     ),
   );
-  const pictures = h(".stack", extra, charts);
-  return h(".columns", pictures, titled("The facts", facts(evidence)), neighbours, named);
+  const pictures = h(".stack.pictures", charts, trend);
+  return h(
+    ".stack",
+    h(".columns", pictures, titled("The facts", facts(evidence))),
+    h(".columns", neighbours, named),
+  );
 }
 
 /** Keys that are not known here are still shown, under their own names. */

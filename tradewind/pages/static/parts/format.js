@@ -1,7 +1,10 @@
 // Numbers and dates as people read them. The market's days are UTC days.
 
 const NONE = "–";
-const orNone = (show) => (value, ...more) => (value == null ? NONE : show(value, ...more));
+const orNone =
+  (show) =>
+  (value, ...more) =>
+    value == null ? NONE : show(value, ...more);
 const digits = (count) => ({ minimumFractionDigits: count, maximumFractionDigits: count });
 const dated = (options) =>
   orNone((time) => new Date(time).toLocaleString("en-GB", { timeZone: "UTC", ...options }));

@@ -3,7 +3,7 @@
 import { fill, h, onResize, svg } from "./dom.js";
 import { colour, dash, marker } from "./palette.js";
 
-const [LEFT, RIGHT, TOP, BOTTOM] = [46, 10, 18, 22];
+const [LEFT, RIGHT, TOP, BOTTOM] = [46, 22, 18, 22];
 const MOST_MARKERS = 12;
 
 /** `xs` are rising numbers, `series` are {name, values}, and `mark` is an upright {x, label}. */
@@ -18,17 +18,19 @@ export function lineChart({ label, xs, series, showX, showY, mark, height = 220,
     TOP + ((height - TOP - BOTTOM) * (levels.at(-1) - value)) / (levels.at(-1) - levels[0]);
   const upright = (at) => `M${x(at)} ${TOP}V${height - BOTTOM}`;
   const cursor = svg("path", { stroke: "#8d9ba6" });
-  let at = xs.length - 1;
+  let at = xs.findLastIndex((_, index) => series.some((each) => each.values[index] != null));
 
   function draw() {
     const grid = levels.map((level) => [
       svg("path", { d: `M${LEFT} ${y(level)}h${width()}`, stroke: level ? "#e8edf0" : "#c4ced5" }),
       svg("text", { x: LEFT - 8, y: y(level) + 4, "text-anchor": "end" }, showY(level)),
     ]);
-    const every = Math.ceil(xs.length / Math.max(width() / 76, 1));
+    const every = Math.ceil(xs.length / Math.max(width() / 64, 1));
     const ticks = xs
-      .filter((value, index) => index % every === 0 && x(value) < LEFT + width() - 14)
-      .map((value) => svg("text", { x: x(value), y: height - 5, "text-anchor": "middle" }, showX(value)));
+      .filter((_, index) => index % every === 0)
+      .map((value) =>
+        svg("text", { x: x(value), y: height - 5, "text-anchor": "middle" }, showX(value)),
+      );
     fill(plot, grid, ticks, mark && markLine(), cursor, series.map(line));
   }
 
@@ -78,7 +80,9 @@ export function lineChart({ label, xs, series, showX, showY, mark, height = 220,
     const gaps = xs.map((value) => Math.abs(x(value) + plot.getBoundingClientRect().x - clientX));
     point(gaps.indexOf(Math.min(...gaps)));
   });
-  plot.addEventListener("keydown", ({ key }) => point(at + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0)));
+  plot.addEventListener("keydown", ({ key }) =>
+    point(at + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0)),
+  );
   const chart = h("figure.chart", plot, legend);
   onResize(chart, draw);
   read(at);

@@ -1,27 +1,39 @@
 // The market map, with its search, legend and time slider.
 
 import { fill, h, onResize } from "./dom.js";
-import { count, plural } from "./format.js";
+import { plural } from "./format.js";
 import { Camera } from "./map_camera.js";
 import { paint } from "./map_paint.js";
+import { spread } from "./map_spread.js";
+import { nameParts } from "./market.js";
 import { symbol } from "./palette.js";
 import { searchBox } from "./search.js";
 import { timeline } from "./timeline.js";
 
 const GLIDE_MS = matchMedia("(prefers-reduced-motion: reduce)").matches ? 1 : 480;
-const MOST_FLAGGED = 6;
+const MOST_MARKED = 6;
+const MOST_INK = 0.055; // the share of the canvas that brands may cover
+const TIES = {
+  convergence: "converging",
+  divergence: "diverging",
+  merge: "merging",
+  split: "splitting",
+};
 const byBrand = (points) => new Map(points.map((point) => [point.brand, point]));
 
 export class MarketMap {
   #points = []; // largest first
   #submarkets = [];
-  #flagged = new Set();
-  #origins = new Map(); // where brands stood on the first date
+  #shifts = [];
+  #date = null;
+  #nudges = new Map(); // the same on every date, so that only real moves show
+  #origins = new Map(); // by alert: where its brand stood before the shift began
   #glide = { from: new Map(), to: new Map(), start: 0 };
   #dots = [];
   #chosen = null;
   #hovered = null;
   #isolated = null; // a submarket
+  #largestRadius = 0;
   #frame = 0;
 
   #canvas = h("canvas", {
@@ -41,30 +53,41 @@ export class MarketMap {
       onTap: (x, y) => this.#choose(this.#pointAt(x, y)),
       onHover: (x, y) => this.#hover(this.#pointAt(x, y)),
     });
-    this.timeline = timeline(async (date) => this.#glideTo(date ? await placesOn(date) : this.#points));
+    this.timeline = timeline((date) => this.#glideTo(date));
     const zoom = (text, label, factor) =>
       h("button.small", text, { "aria-label": label, onclick: () => this.camera.zoomBy(factor) });
-    const buttons = [zoom("+", "Zoom in", 1.7), zoom("−", "Zoom out", 1 / 1.7), zoom("Fit", "Fit", 0)];
-    const search = searchBox("Find on the map", (text) => this.#find(text), (point) => this.#visit(point));
+    const buttons = [
+      zoom("+", "Zoom in", 1.7),
+      zoom("−", "Zoom out", 1 / 1.7),
+      zoom("Fit", "Fit", 0),
+    ];
+    const search = searchBox(
+      "Find on the map",
+      (text) => this.#find(text),
+      (point) => this.#visit(point),
+    );
     this.element = h(
       ".map",
       h(".stage", this.#canvas, h(".zoom.row", buttons)),
       h("aside", search, this.#details, h("p.eyebrow", "Submarkets"), this.#legend),
       this.timeline.element,
     );
-    onResize(this.#canvas, () => this.#redraw());
+    onResize(this.#canvas, () => this.#layOut());
   }
 
-  /** `flagged` brands, the most important first, get a ring and a trail. */
-  async show({ points, submarkets, dates }, flagged) {
+  /** Of the structural alerts, latest first, a few are marked. */
+  async show({ points, submarkets, dates }, shifts) {
     this.#points = points.toSorted((a, b) => b.customers - a.customers);
     this.#submarkets = submarkets;
     const mapped = byBrand(points);
-    this.#flagged = new Set([...new Set(flagged)].filter((id) => mapped.has(id)).slice(0, MOST_FLAGGED));
-    this.camera.frame(points);
+    this.#shifts = shifts.filter(({ brands }) => mapped.has(brands[0])).slice(0, MOST_MARKED);
+    this.#layOut();
     this.#drawLegend();
     await this.timeline.setDates(dates);
-    this.#origins = byBrand(dates.length ? await this.placesOn(dates[0]) : []);
+    for (const { id, brands, evidence } of this.#shifts) {
+      const before = dates.findLast((date) => Date.parse(date) <= Date.parse(evidence.since));
+      this.#origins.set(id, before && byBrand(await this.placesOn(before)).get(brands[0]));
+    }
     this.#redraw();
   }
 
@@ -78,7 +101,7 @@ export class MarketMap {
   #visit(point) {
     this.#choose(point);
     const zoom = Math.max(this.camera.zoom, Math.sqrt(this.#points.length) / 8, 1);
-    this.camera.lookAt(this.#glide.to.get(point.brand) ?? point, zoom);
+    this.camera.lookAt(this.#nudged(this.#glide.to.get(point.brand) ?? point), zoom);
   }
 
   #choose(point) {
@@ -115,20 +138,58 @@ export class MarketMap {
   #drawLegend() {
     if (!this.#submarkets.some(({ id }) => id === this.#isolated)) this.#isolated = null;
     const entry = ({ id, name, brands }) => {
-      const [heading, ...leaders] = name.split(": ");
-      const size = `${count(brands.length)} brands`;
+      const [category, leaders] = nameParts({ name });
+      const size = plural(brands.length, "brand");
       const onclick = () => {
         this.#isolated = this.#isolated === id ? null : id;
         this.#drawLegend();
         this.#redraw();
       };
-      const words = h("span", heading, h("small", [size, ...leaders].join(" · ")));
-      return h("button", { onclick, "aria-pressed": String(this.#isolated === id) }, symbol(id), words);
+      const words = h("span", category ?? leaders, h("small", size, category && ` · ${leaders}`));
+      return h(
+        "button",
+        { onclick, title: name, "aria-pressed": String(this.#isolated === id) },
+        symbol(id),
+        words,
+      );
     };
     fill(this.#legend, this.#submarkets.map(entry));
   }
 
-  #glideTo(places) {
+  /** Pixels from a brand's middle to its edge, on the whole map. */
+  #radius({ customers }, largest = this.#largestRadius) {
+    return largest * (0.2 + 0.8 * (customers / (this.#points[0].customers || 1)) ** 0.4);
+  }
+
+  #layOut() {
+    if (!this.#canvas.clientWidth || !this.#points.length) return;
+    const { clientWidth, clientHeight } = this.#canvas;
+    const ink = this.#points.reduce((sum, point) => sum + Math.PI * this.#radius(point, 1) ** 2, 0);
+    this.#largestRadius = Math.min(Math.sqrt((MOST_INK * clientWidth * clientHeight) / ink), 11);
+    this.camera.frame(this.#points);
+    const [across, down] = this.camera.scale();
+    const gap = Math.min(clientWidth / this.#points.length / 2.5, 5);
+    const discs = this.#points.map((at) => ({
+      x: at.x * across,
+      y: at.y * down,
+      radius: this.#radius(at) + gap,
+    }));
+    spread(discs).forEach(({ x, y }, index) => {
+      const point = this.#points[index];
+      this.#nudges.set(point.brand, [x / across - point.x, y / down - point.y]);
+    });
+    this.camera.frame(this.#points.map((point) => this.#nudged(point)));
+    this.#redraw();
+  }
+
+  #nudged({ brand, x, y }) {
+    const [across, down] = this.#nudges.get(brand) ?? [0, 0];
+    return { x: x + across, y: y + down };
+  }
+
+  async #glideTo(date) {
+    const places = date ? await this.placesOn(date) : this.#points;
+    this.#date = date;
     this.#glide = { from: this.#places(), to: byBrand(places), start: performance.now() };
     this.#redraw();
   }
@@ -153,19 +214,22 @@ export class MarketMap {
   }
 
   #draw() {
-    const [places, project] = [this.#places(), this.camera.projection()];
-    const room = Math.sqrt((this.#canvas.clientWidth * this.#canvas.clientHeight) / this.#points.length);
-    const largest = Math.min(Math.max(room / 9, 6) * this.camera.zoom ** 0.3, 13);
-    const size = ({ customers }) => (customers / (this.#points[0].customers || 1)) ** 0.4;
-    const stressed = [this.#hovered, this.#chosen, ...this.#flagged];
+    const [places, projection] = [this.#places(), this.camera.projection()];
+    const project = (place) => projection(this.#nudged(place));
+    const shifts = this.#shifts.filter(
+      ({ time }) => !this.#date || Date.parse(time) <= Date.parse(this.#date),
+    );
+    const stressed = [this.#hovered, this.#chosen, ...shifts.map(({ brands }) => brands[0])];
+    // Small brands wander by chance, so only a move that raised an alert gets an arrow.
+    const origins = new Map(shifts.map(({ id, brands }) => [brands[0], this.#origins.get(id)]));
     this.#dots = this.#points
       .filter(({ brand }) => places.has(brand))
       .map((point) => {
-        const origin = stressed.includes(point.brand) && this.#origins.get(point.brand);
+        const origin = origins.get(point.brand);
         return {
           point,
           ...project(places.get(point.brand)),
-          radius: largest * (0.28 + 0.72 * size(point)),
+          radius: Math.min(this.#radius(point) * this.camera.zoom ** 0.6, 14),
           faded: this.#isolated != null && this.#isolated !== point.submarket,
           from: origin && project(origin),
         };
@@ -173,8 +237,16 @@ export class MarketMap {
     const dotOf = (brand) => this.#dots.filter((dot) => dot.point.brand === brand);
     // Only a name that starts with a category says more than its brands' own labels.
     const captions = this.#submarkets
-      .filter(({ name }) => name.includes(": "))
-      .map(({ id, name }) => ({ submarket: id, text: name.split(": ")[0] }));
-    paint(this.#canvas, this.#dots, [...new Set(stressed)].flatMap(dotOf), captions);
+      .map((submarket) => ({ submarket: submarket.id, text: nameParts(submarket)[0] }))
+      .filter(({ text }) => text);
+    const ties = shifts
+      .filter(({ kind }) => TIES[kind])
+      .map(({ kind, brands }) => ({ text: TIES[kind], ends: brands.flatMap(dotOf) }))
+      .filter(({ ends }) => ends.length === 2);
+    paint(this.#canvas, this.#dots, {
+      stressed: [...new Set(stressed)].flatMap(dotOf),
+      captions,
+      ties,
+    });
   }
 }

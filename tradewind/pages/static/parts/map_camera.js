@@ -28,6 +28,11 @@ export class Camera {
     this.#bounds = [left, top, wide, high];
   }
 
+  /** Pixels to a unit of the map, across and down, when all of it is shown. */
+  scale() {
+    return this.#extent().map((pixels, axis) => pixels / this.zoom / this.#bounds[2 + axis]);
+  }
+
   /** A function from a place on the map to pixels. */
   projection() {
     const [left, top, wide, high] = this.#bounds;

@@ -6,12 +6,15 @@ import { h } from "./dom.js";
 import { count, day, decimal, plural } from "./format.js";
 import { symbol } from "./palette.js";
 
-const LEADERS = 4;
+const LEADERS = 3;
 
 export const isNotice = (alert) => ["volume", "data"].includes(alert.kind);
 
-/** The brands that moved in these alerts. */
-export const moved = (alerts) => alerts.filter((each) => !isNotice(each)).map((each) => each.brands[0]);
+/** A submarket's name is "Category: Brand & Brand", or only the brands. */
+export function nameParts({ name }) {
+  const colon = name.indexOf(": ");
+  return colon < 0 ? [null, name] : [name.slice(0, colon), name.slice(colon + 2)];
+}
 
 export const marketFigures = (status, map, ...more) =>
   figures(
@@ -28,7 +31,7 @@ export function aboutMap(status, map) {
   return (
     `${some ? `The ${count(map.points.length)} largest brands. ` : ""}` +
     "Brands lie close when they share customers, and size is audience. " +
-    `A ring marks an alert${map.dates.length ? `, and an arrow a move since ${day(map.dates[0])}` : ""}.`
+    "A ring marks an alert, and an arrow where that brand came from."
   );
 }
 
@@ -40,7 +43,10 @@ export function submarketsCard(map, page, most = Infinity) {
       .slice(0, LEADERS)
       .map((brand, index) => [index > 0 && ", ", page.brand(points.get(brand) ?? { brand })]);
   const columns = {
-    Submarket: (each) => [h("strong", symbol(each.id), each.name), h("small", leaders(each))],
+    Submarket: (each) => [
+      h("strong", symbol(each.id), nameParts(each)[0] ?? each.name),
+      h("small", leaders(each)),
+    ],
     "Brands>": (each) => count(each.brands.length),
     "Share of audience": ({ customers }) =>
       meter(customers / map.submarkets[0].customers, `${decimal((100 * customers) / total, 0)}%`),
@@ -48,21 +54,25 @@ export function submarketsCard(map, page, most = Infinity) {
   const cut = map.submarkets.length > most;
   const about = cut ? `The ${most} largest of ${plural(map.submarkets.length, "group")}` : "Groups";
   return card(
-    { title: "Submarkets", about: `${about} of brands that share customers.`, action: page.csv("submarkets") },
+    {
+      title: "Submarkets",
+      about: `${about} of brands that share customers.`,
+      action: page.csv("submarkets"),
+    },
     table(map.submarkets.slice(0, most), columns, "Submarkets appear once brands share customers."),
   );
 }
 
 export function moversCard(movers, page) {
   const since = movers.length ? ` since ${day(movers[0].since)}` : "";
-  const about = `Whose neighbours changed most${since}. A move with no alert may be chance.`;
+  const about = `Whose neighbours changed most${since}, allowing for size. A move with no alert may be chance.`;
   const columns = {
     Brand: (mover) => h("strong", page.brand(mover)),
     Direction: ({ toward, away_from }) => [
       ["Toward ", page.brand(toward)],
       h("small", "Away from ", page.brand(away_from)),
     ],
-    "Distance, 0 to 1": ({ distance }) => meter(distance, decimal(distance)),
+    Distance: ({ distance }) => meter(distance, decimal(distance)),
   };
   return card(
     { title: "Movers", about, action: page.csv("movers") },

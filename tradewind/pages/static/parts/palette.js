@@ -3,8 +3,17 @@
 import { svg } from "./dom.js";
 
 const COLOURS = [
-  "#1f77b4", "#e07b00", "#0f9470", "#c8437d", "#7357c9", "#a8861a",
-  "#35a7d4", "#cf4232", "#5d7f24", "#8a5a44", "#51637a",
+  "#1f77b4",
+  "#e07b00",
+  "#0f9470",
+  "#c8437d",
+  "#7357c9",
+  "#a8861a",
+  "#35a7d4",
+  "#cf4232",
+  "#5d7f24",
+  "#8a5a44",
+  "#51637a",
 ];
 // Of radius 1. There are seven, so colour and shape repeat together only after 77 submarkets.
 const SHAPES = [

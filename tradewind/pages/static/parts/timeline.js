@@ -21,7 +21,7 @@ export function timeline(show) {
 
   /** Dates that the slider passes while one is loading are skipped. */
   async function catchUp() {
-    for (let shown; shown !== date(); ) await show((shown = date()));
+    for (let shown; shown !== date();) await show((shown = date()));
   }
 
   function move() {

@@ -13,7 +13,13 @@ const points = (value) => `${decimal(100 * value, 1)} points`;
 const RATES = [
   ["click_rate", "Click rate", "Clicks for each list shown.", share, points],
   ["conversion", "Conversion", "The share of shoppers who bought anything.", share, points],
-  ["revenue_per_shopper", "Revenue per shopper", "All spent since a first list, less returns.", decimal, decimal],
+  [
+    "revenue_per_shopper",
+    "Revenue per shopper",
+    "All spent since a first list, less returns.",
+    decimal,
+    decimal,
+  ],
 ];
 const TOTALS = [
   ["shoppers", "Shoppers shown a list", count],
@@ -33,24 +39,44 @@ export function valueView({ signal }) {
   live(signal, 5, load, ([outcomes, about]) => {
     if (!setUp.children.length) fill(setUp, widgetCard(about));
     if (!outcomes.recommended.shoppers && !outcomes.holdout.shoppers) {
-      return fill(results, empty("No list has been shown to a shopper yet. The widget reports that by itself."), noHoldout(outcomes));
+      return fill(
+        results,
+        empty("No list has been shown to a shopper yet. The widget reports that by itself."),
+        noHoldout(outcomes),
+      );
     }
     fill(
       results,
       about.simulated && h("p.notice", SIMULATED),
       noHoldout(outcomes),
-      h(".columns.narrow", RATES.map((rate) => rateCard(outcomes, ...rate))),
+      h(
+        ".columns.narrow",
+        RATES.map((rate) => rateCard(outcomes, ...rate)),
+      ),
       totalsCard(outcomes),
     );
   });
-  return [heading("Proof of value", "Do recommendations sell more than a list of best sellers?"), results, setUp];
+  return [
+    heading("Proof of value", "Do recommendations sell more than a list of best sellers?"),
+    results,
+    setUp,
+  ];
 }
 
 const noHoldout = ({ holdout_share }) =>
-  !holdout_share && h("p.notice", "There is no hold-out group to compare with. Set ", h("code", "holdout = 0.1"), " to keep one.");
+  !holdout_share &&
+  h(
+    "p.notice",
+    "There is no hold-out group to compare with. Set ",
+    h("code", "holdout = 0.1"),
+    " to keep one.",
+  );
 
 function rateCard(outcomes, rate, title, about, show, showGap) {
-  const groups = [["Recommendations", outcomes.recommended[rate]], ["Best sellers", outcomes.holdout[rate]]];
+  const groups = [
+    ["Recommendations", outcomes.recommended[rate]],
+    ["Best sellers", outcomes.holdout[rate]],
+  ];
   const most = Math.max(...groups.map(([, found]) => found?.high ?? 0));
   const row = ([name, found], index) => {
     if (!found) return null;
@@ -63,12 +89,15 @@ function rateCard(outcomes, rate, title, about, show, showGap) {
     );
   };
   const gap = outcomes.differences[rate];
-  const isEnough = Math.min(outcomes.recommended.shoppers, outcomes.holdout.shoppers) >= FEWEST_SHOPPERS;
-  const difference = gap && h(
-    "",
-    h(".row", h("span.verdict", signed(gap.value, showGap)), verdict(gap, isEnough)),
-    h("small", `95% interval: ${signed(gap.low, showGap)} to ${signed(gap.high, showGap)}`),
-  );
+  const isEnough =
+    Math.min(outcomes.recommended.shoppers, outcomes.holdout.shoppers) >= FEWEST_SHOPPERS;
+  const difference =
+    gap &&
+    h(
+      "",
+      h(".row", h("span.verdict", signed(gap.value, showGap)), verdict(gap, isEnough)),
+      h("small", `95% interval: ${signed(gap.low, showGap)} to ${signed(gap.high, showGap)}`),
+    );
   return card({ title, about }, difference, groups.map(row));
 }
 
@@ -94,9 +123,16 @@ function widgetCard({ publishable_key, allowed_origins }) {
     '<tradewind-list heading="Picked for you"></tradewind-list>';
   const origins = allowed_origins.length
     ? `It works on ${allowed_origins.join(", ")}.`
-    : ["No site may use it yet: start the server with ", h("code", "--allow-origin https://your.shop"), "."];
+    : [
+        "No site may use it yet: start the server with ",
+        h("code", "--allow-origin https://your.shop"),
+        ".",
+      ];
   return card(
-    { title: "Put a list on your shop", about: "Paste this into any page. Its key is safe to publish." },
+    {
+      title: "Put a list on your shop",
+      about: "Paste this into any page. Its key is safe to publish.",
+    },
     h("pre", snippet),
     h("p.muted", origins),
   );
