@@ -183,6 +183,8 @@ class Journal:
                 self.replica.graph.apply(Links(*links))
         for key in entry["erased"]:
             self.aliases.pop(key, None)
+            with self.replica.lock:
+                self.replica.graph.erase(key)
         for end, duplicates, skipped in entry["receipts"]:
             self.receipts[entry["shard"], end] = duplicates, skipped
         while len(self.receipts) > MOST_RECEIPTS:

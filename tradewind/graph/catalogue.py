@@ -236,7 +236,7 @@ class Catalogue:
         self.items.numbers |= dict.fromkeys(moved, item)
 
     def _describe(self, item: int, fields: Mapping[str, Any]) -> None:
-        row = self.details(item) | fields
+        row = {**self.details(item), **fields}
         self._details[item] = msgspec.msgpack.encode(row)
         self._extra_columns += [
             name for name in fields if name not in ITEM_FIELDS and name not in self._extra_columns

@@ -58,7 +58,7 @@ def present(dial: np.ndarray) -> int:
 @step
 def age_of(dial: np.ndarray, gaps: np.ndarray, time: int) -> int:
     """Seconds of activity since a time; 0 for one that the clock has not reached."""
-    age = max(dial[_NOW] - np.int64(time), np.int64(0))
+    age = max(dial[_NOW] - time, 0)
     for gap in range(dial[_GAPS] - 1, -1, -1):
         if gaps[gap, 0] <= time:
             break

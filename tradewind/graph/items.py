@@ -14,13 +14,16 @@ from tradewind.graph.links import COMPANIONS, Links
 from tradewind.graph.neighbours import (
     BUCKET,
     MOST_BUCKETS,
+    PAIRS,
     SLOT,
     Neighbours,
     Table,
     slots_of,
     strengthen,
 )
+from tradewind.graph.panel import SEAT, SEATS, Panel, add_to_panel, erase_from_panel
 from tradewind.graph.traits import FACETS
+from tradewind.graph.users import member_of
 from tradewind.store.state import State
 
 if TYPE_CHECKING:
@@ -65,6 +68,7 @@ class Counts(NamedTuple):
     trending: np.ndarray  # [span, TRENDING_BUCKETS, BUCKET] of SLOT
     leaders: np.ndarray  # [trait, BUCKET] of SLOT, by monthly count
     facets: np.ndarray  # [trait] of FACET, whose count is monthly
+    seats: np.ndarray  # the panel's
 
 
 class ItemGraph:
@@ -79,9 +83,11 @@ class ItemGraph:
             np.zeros((SPANS, TRENDING_BUCKETS, BUCKET), SLOT),
             np.zeros((0, BUCKET), SLOT),
             np.zeros(0, FACET),
+            np.zeros(SEATS, SEAT),
         )
         self.same_visit, self.across_visits = Neighbours(), Neighbours()
         self.by_region, self.brands_by_region = Neighbours(), Neighbours()
+        self.items_of, self.seats_with = Neighbours(), Neighbours()
         self._revision, self._listed = -1, 0
 
     def follow_catalogue(self) -> None:
@@ -110,6 +116,15 @@ class ItemGraph:
             if done == len(stamps):
                 return
             self._reserve()
+
+    @property
+    def panel(self) -> Panel:
+        return Panel(self.counts.seats, self.items_of.table, self.seats_with.table)
+
+    def erase(self, key: int) -> None:
+        """Take a user off the panel. Their part in the counts stays, but is nobody's."""
+        self.follow_catalogue()
+        erase_from_panel(self.panel, int(member_of(np.uint64(key))))
 
     def popularity(self, span: int) -> np.ndarray:
         """Each item's count at one half-life, up to a factor that they all share."""
@@ -144,13 +159,12 @@ class ItemGraph:
         self.follow_catalogue()
 
     def _reserve(self) -> None:
-        self.same_visit.reserve(len(self.catalogue.items), 2 * _SPARE_BUCKETS)
-        self.across_visits.reserve(len(self.catalogue.items), 2 * _SPARE_BUCKETS)
-        self.by_region.reserve(len(self.catalogue.regions), 2 * _SPARE_BUCKETS)
-        self.brands_by_region.reserve(len(self.catalogue.regions), 2 * _SPARE_BUCKETS)
+        items, regions = len(self.catalogue.items), len(self.catalogue.regions)
+        for name, rows in zip(_TABLES, (items, items, regions, regions, SEATS, items), strict=True):
+            getattr(self, name).reserve(rows, 2 * _SPARE_BUCKETS)
 
 
-_TABLES = ("same_visit", "across_visits", "by_region", "brands_by_region")
+_TABLES = ("same_visit", "across_visits", "by_region", "brands_by_region", "items_of", "seats_with")
 _PARTS = ("clock", *_TABLES)
 
 
@@ -172,7 +186,8 @@ def _apply(
     growths: np.ndarray,
 ) -> int:
     """Apply links from `first` until the end or until a table needs room; say where it stopped."""
-    same_visit, across_visits, by_region, brands_by_region = tables
+    same_visit, across_visits, by_region, brands_by_region, items_of, seats_with = tables
+    panel = Panel(counts.seats, items_of, seats_with)
     for row in range(first, len(stamps)):
         link, stamp = links.events[row], stamps[row]
         for table in tables:
@@ -205,22 +220,20 @@ def _apply(
         weight = link.weight * growths[LONG]
         _pair(same_visit, link.item, links.same_visit[row], weight)
         _pair(across_visits, link.item, links.earlier_visits[row], weight)
+        add_to_panel(panel, link, weight)
         if link.region >= 0:
-            rows, slots, end = by_region
-            strengthen(rows, slots, end, link.region, link.item, weight)
+            strengthen(by_region, link.region, link.item, weight, PAIRS)
             if brand_of[link.item] >= 0:
-                rows, slots, end = brands_by_region
-                strengthen(rows, slots, end, link.region, brand_of[link.item], weight)
+                strengthen(brands_by_region, link.region, brand_of[link.item], weight, PAIRS)
     return len(stamps)
 
 
 @step
 def _pair(table: Table, item: int, companions: np.ndarray, weight: np.float32) -> None:
-    rows, slots, end = table
     for companion in companions:
         if companion >= 0 and companion != item:
-            strengthen(rows, slots, end, item, companion, weight)
-            strengthen(rows, slots, end, companion, item, weight)
+            strengthen(table, item, companion, weight, PAIRS)
+            strengthen(table, companion, item, weight, PAIRS)
 
 
 @step
@@ -287,6 +300,8 @@ def _move_landmark(counts: Counts, span: int, stamp: int, tables: tuple[Table, .
     if span == LONG:
         for number in range(len(counts.damping)):
             counts.damping[number] *= factor**-0.3
+        for seat in counts.seats:
+            seat.weight, seat.challenge = seat.weight * factor, seat.challenge * factor
         for table in tables:
             _rescale(table.slots, factor)
 

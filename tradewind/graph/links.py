@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,14 @@ from tradewind.graph.batch import (
 )
 from tradewind.graph.history import OPENS_VISIT, RETURNED, RETURNED_WEIGHT, Histories, insert
 from tradewind.graph.kernel import flat_kernel, scramble, step
-from tradewind.graph.users import KNOWN, VISITOR, Users
+from tradewind.graph.users import KNOWN, VISITOR, Users, member_of
 
 COMPANIONS = 12  # of each sort, for each event
 BUSY_DAY = 200  # a user's events count less from this many a day, and not at all at five times it
 
 LINK = np.dtype(
     [
+        ("member", "<u4"),  # see member_of
         ("item", "<i4"),
         ("time", "<u4"),
         ("weight", "<f4"),  # 0 if it says nothing new; negative if it undoes a purchase
@@ -76,7 +77,7 @@ def _record(
         link.item, link.time, link.kind = batch.item[row], batch.time[row], batch.kind[row]
         if batch.region[row] >= 0:
             user.region = batch.region[row]
-        link.region = user.region
+        link.member, link.region = member_of(user.key), user.region
         passing = batch.anonymous[row] and link.kind != PURCHASE and user.standing != KNOWN
         user.standing = VISITOR if passing else KNOWN
         if link.kind == RETURN:
@@ -115,7 +116,7 @@ def _record(
 
 
 @step
-def _write(entry: np.record, link: np.record, discount: float) -> None:
+def _write(entry: Any, link: np.record, discount: float) -> None:
     entry.item, entry.time, entry.kind = link.item, link.time, link.kind
     entry.quantity, entry.price = link.quantity, price_code(link.price)
     entry.marks = OPENS_VISIT if link.opens_visit else 0

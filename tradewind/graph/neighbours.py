@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,14 @@ BUCKET = 8  # slots that fit one cache line; an item can sit in only one bucket 
 MOST_BUCKETS = 64
 SLOT = np.dtype([("item", "<i4"), ("weight", "<f4")])  # free while its weight is 0
 ROW = np.dtype([("start", "<i4"), ("buckets", "<i2"), ("pressure", "<i2")])
+
+
+class Shape(NamedTuple):
+    most_buckets: int
+    patience: int  # how many losses a row bears before it doubles, per squared bucket
+
+
+PAIRS = Shape(MOST_BUCKETS, patience=1)  # most pairs meet once, and are not worth more room
 
 
 class Table(NamedTuple):
@@ -62,32 +70,47 @@ def weight_of(table: Table, row: int, item: int) -> float:
 
 
 @step
-def strengthen(
-    rows: np.ndarray, slots: np.ndarray, end: np.ndarray, row: int, item: int, weight: np.float32
-) -> None:
+def remove(table: Table, row: int, item: int) -> None:
+    header = table.rows[row]
+    if header.buckets:
+        for held in table.slots[header.start + _bucket(item, header.buckets)]:
+            if held.item == item:
+                held.item, held.weight = 0, 0
+
+
+@step
+def strengthen(table: Table, row: int, item: int, weight: np.float32, shape: Shape) -> None:
     """Add weight to a pair. The table must have MOST_BUCKETS spare buckets."""
+    rows, slots, end = table
     header = rows[row]
     if header.buckets == 0:
         header.start, header.buckets = end[0], 1
         end[0] += 1
-    bucket = header.start + _bucket(item, header.buckets)
-    weakest, least = 0, slots[bucket, 0].weight
-    for slot in range(BUCKET):
-        held = slots[bucket, slot]
-        if held.item == item:
-            held.weight += weight
-            return
-        if held.weight < least:
-            weakest, least = slot, held.weight
-    held = slots[bucket, weakest]
-    if least > weight:
-        held.weight = least - weight
+    held = _seek(slots[header.start + _bucket(item, header.buckets)], item)
+    if held.item == item:
+        held.weight += weight
+        return
+    if held.weight > 0 and header.buckets < shape.most_buckets:
+        header.pressure += 1
+        if header.pressure >= header.buckets**2 * shape.patience:
+            _double(header, slots, end)
+            held = _seek(slots[header.start + _bucket(item, header.buckets)], item)
+    if held.weight > weight:
+        held.weight -= weight
     else:
         held.item, held.weight = item, weight
-    if least > 0 and header.buckets < MOST_BUCKETS:
-        header.pressure += 1
-        if header.pressure >= header.buckets * header.buckets:
-            _double(header, slots, end)
+
+
+@step
+def _seek(bucket: np.ndarray, item: int) -> Any:
+    """The item's slot, or else the weakest."""
+    weakest, least = 0, bucket[0].weight
+    for slot in range(BUCKET):
+        if bucket[slot].item == item:
+            return bucket[slot]
+        if bucket[slot].weight < least:
+            weakest, least = slot, bucket[slot].weight
+    return bucket[weakest]
 
 
 @step
@@ -105,5 +128,6 @@ def _double(header: np.record, slots: np.ndarray, end: np.ndarray) -> None:
                 while slots[target, free].weight > 0:
                     free += 1
                 slots[target, free] = held
+                held.item, held.weight = 0, 0  # or erasure would miss this copy
     header.start, header.buckets, header.pressure = end[0], 2 * header.buckets, 0
     end[0] += header.buckets

@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from tradewind.graph.kernel import grown, kernel
+from tradewind.graph.kernel import flat_kernel, grown, kernel
 from tradewind.graph.traits import USER_TRAIT_SLOTS, USER_TRAITS
 from tradewind.store.state import State
 
@@ -21,6 +21,12 @@ GONE, VISITOR, KNOWN = range(3)
 def user_key(user: str) -> int:
     """A cryptographic hash, so that nobody can craft an id that shares another's history."""
     return int.from_bytes(_digest(user), "little")
+
+
+@flat_kernel
+def member_of(key: np.uint64) -> np.uint32:
+    """The part of a key that marks a user's rows in shared samples, so that erasure finds them."""
+    return np.uint32(key >> np.uint64(32))
 
 
 def user_keys(users: Sequence[str]) -> np.ndarray:

@@ -14,6 +14,7 @@ from tradewind.store.state import State
 # The index has one more axis, for popularity, which the network's scores leave out.
 POPULARITY_SCALE = 0.1
 POPULARITY_WEIGHT = 0.7 / POPULARITY_SCALE
+_LAYERS = ("attention", "direct", "hidden", "output")
 
 
 class Embeddings:
@@ -29,10 +30,10 @@ class Embeddings:
         self.vectors, self.size = vectors, len(vectors)
         self._popularity, self._weights = popularity, weights
         self._item_traits, self._user_traits = item_traits, user_traits
-        self._layers = [weights.get(name) for name in ("attention", "direct", "hidden", "output")]
-        bias = np.log(popularity / max(popularity.max(initial=0), 1e-30) + 1e-4) + np.log(1e2)
-        indexed = np.column_stack([vectors, (POPULARITY_SCALE * bias).astype(np.float32)])
-        self.index = VectorIndex(indexed, earlier and earlier.index)
+        self._layers = [weights[name] for name in _LAYERS if weights]
+        self.index: VectorIndex = VectorIndex(
+            self.indexed_vectors(), earlier.index if earlier else None
+        )
 
     @classmethod
     def untrained(cls) -> Embeddings:
@@ -42,6 +43,11 @@ class Embeddings:
     @property
     def trained(self) -> bool:
         return bool(self._weights)
+
+    def indexed_vectors(self) -> np.ndarray:
+        share = self._popularity / max(self._popularity.max(initial=0), 1e-30)
+        bias = POPULARITY_SCALE * np.log(100 * share + 0.01, dtype=np.float32)
+        return np.column_stack([self.vectors[: len(bias)], bias])
 
     def follow_catalogue(self, catalogue: Catalogue) -> None:
         """Give a vector from its traits to each product that the network has not met."""

@@ -48,11 +48,11 @@ class NetworkTrainer:
         self._memory.add(subgraphs)
         # The first subgraphs get many more passes: a small shop has nothing else to learn from.
         passes = PASSES * (1 + 5 / (1 + self._memory.added / 1_000))
-        self.owed = min(self.owed + len(subgraphs.owner) * passes / BATCH, MOST_STEPS)
+        self.owed = min(self.owed + len(subgraphs.member) * passes / BATCH, MOST_STEPS)
 
-    def erase(self, owner: int) -> None:
+    def erase(self, member: int) -> None:
         held = Subgraphs(*self._memory.columns)
-        rows = held.owner == owner
+        rows = held.member == member
         for column, blank in zip(held, Subgraphs.blank(1), strict=True):
             column[rows] = blank
 

@@ -22,7 +22,7 @@ EDGE_FEATURES = 12
 class Subgraphs(NamedTuple):
     """A row for each customer at one moment, with the links that they made next."""
 
-    owner: np.ndarray  # part of the user's key, so that erasure can find the row
+    member: np.ndarray  # see member_of
     traits: np.ndarray
     edges: np.ndarray  # ENTRY, newest first, with the age in `time`; padded with item -1
     targets: np.ndarray  # padded with -1
@@ -38,10 +38,6 @@ class Subgraphs(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> Subgraphs:
         return Subgraphs(*(column[rows] for column in self))
-
-
-def owner_of(key: int) -> int:
-    return key >> 32
 
 
 def sample_subgraphs(
@@ -128,7 +124,7 @@ def _sample(
         visit, place, end = locate(history, events[row])
         if place == end:
             continue
-        draw = scramble(np.int64(events[row].time) + place)
+        draw = scramble(events[row].time + place)
         cart = np.array([entry.item for entry in history[visit:place]], np.int32)
         # Mid-visit, the visit so far is sometimes a cart and sometimes plain history.
         if draw % 4 == 0 and history[visit].time < history[place].time:
@@ -138,7 +134,7 @@ def _sample(
         for index in range(count):
             spot = place + (index * (end - place) + draw % (end - place)) // count
             out.targets[size, index] = history[spot].item
-        out.owner[size] = users[number].key >> np.uint64(32)
+        out.member[size] = events[row].member
         for slot, trait in enumerate(traits_of(users, traits, number)):
             out.traits[size, slot] = trait
         size += 1

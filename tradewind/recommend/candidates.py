@@ -15,9 +15,9 @@ from tradewind.recommend.podium import offer, vacate
 from tradewind.recommend.workspace import (
     ACROSS_VISITS,
     BY_FACET,
+    BY_LOOK_ALIKES,
     CLOSED,
     SAME_VISIT,
-    STATUS,
     Scratch,
     Shelf,
     touch,
@@ -27,14 +27,17 @@ from tradewind.recommend.workspace import (
 QUOTAS = {
     "own": 70,
     "cart": 40,
-    "recent": 25,
-    "lasting": 35,
+    "recent": 20,
+    "lasting": 15,
     "facets": 20,
-    "network": 30,
+    "look-alikes": 35,
+    "network": 25,
     "newest": 4,
     "trending": 36,
 }
-_OWN, _CART, _RECENT, _LASTING, _FACETS, _NETWORK, _NEWEST, _TRENDING = range(len(QUOTAS))
+_OWN, _CART, _RECENT, _LASTING, _FACETS, _LOOK_ALIKES, _NETWORK, _NEWEST, _TRENDING = range(
+    len(QUOTAS)
+)
 NEWEST = 512  # items, by their place in the catalogue
 
 
@@ -42,6 +45,7 @@ class Question(NamedTuple):
     history: np.ndarray
     cart: np.ndarray
     region: int
+    member: int
     new_only: bool
     brands: bool  # whether items stand for their brands
     taste: np.ndarray  # the graph network's vector for the user and cart
@@ -84,27 +88,27 @@ def gather(
         if source == _OWN:
             for row in own:
                 value = row.visits_lately + row.visits_season + 0.1 * row.visits + row.events_week
-                if value > floor and _is_open(row.item, question, shelf, scores):
+                if value > floor and _is_open(row.item, question, shelf, scratch):
                     floor = offer(podium, row.item, value)
-        elif source <= _FACETS:
+        elif source <= _LOOK_ALIKES:
             first, second = SAME_VISIT + source - _CART, ACROSS_VISITS + source - _CART
-            if source == _FACETS:
-                first = second = BY_FACET
+            if source >= _FACETS:
+                first = second = BY_FACET if source == _FACETS else BY_LOOK_ALIKES
             for item in touched[1 : touched[0] + 1]:
                 value = scores[item, first] + scores[item, second]
-                if value > floor and _is_open(item, question, shelf, scores):
+                if value > floor and _is_open(item, question, shelf, scratch):
                     floor = offer(podium, item, value)
         elif source == _NEWEST:
             # The index favours what sells and lags the catalogue, so look at new products too.
             for item in range(max(shelf.size - NEWEST, 0), shelf.size):
                 if is_newcomer(item, shelf, counts):
                     value = dot(question.taste, shelf.vectors[item])
-                    if value > floor and _is_open(item, question, shelf, scores):
+                    if value > floor and _is_open(item, question, shelf, scratch):
                         floor = offer(podium, item, value)
         else:
             for board in counts.trending[source - _TRENDING]:
                 for slot in board:
-                    if slot.weight > floor and _is_open(slot.item, question, shelf, scores):
+                    if slot.weight > floor and _is_open(slot.item, question, shelf, scratch):
                         floor = offer(podium, slot.item, slot.weight)
         for place in podium:
             if place.item >= 0:
@@ -116,13 +120,13 @@ def gather(
 
 @step
 def _close(scratch: Scratch, item: int) -> None:
-    touch(scratch.scores, scratch.touched, item)
-    scratch.scores[item, STATUS] = CLOSED
+    touch(scratch, item)
+    scratch.status[item] = CLOSED
 
 
 @step
-def _is_open(item: int, question: Question, shelf: Shelf, scores: np.ndarray) -> bool:
-    if scores[item, STATUS] == CLOSED:
+def _is_open(item: int, question: Question, shelf: Shelf, scratch: Scratch) -> bool:
+    if scratch.status[item] == CLOSED:
         return False
     if len(question.allowed):
         return question.allowed[item]
@@ -143,7 +147,7 @@ def _take(
 ) -> int:
     limit = size + quota
     for item in items:
-        if size < limit and item >= 0 and _is_open(item, question, shelf, scratch.scores):
+        if size < limit and item >= 0 and _is_open(item, question, shelf, scratch):
             _close(scratch, item)
             found[size] = item
             size += 1

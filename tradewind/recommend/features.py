@@ -10,16 +10,18 @@ from tradewind.graph.clock import present
 from tradewind.graph.items import LONG, MONTHLY, SPANS, WEEKLY, Counts, growth
 from tradewind.graph.kernel import kernel, step
 from tradewind.graph.neighbours import Table, weight_of
+from tradewind.graph.panel import Panel
 from tradewind.graph.traits import CATEGORY, FACETS, FIRST_WORD, ITEM_TRAITS
 from tradewind.models.tables import dot
 from tradewind.recommend.candidates import Question, gather
 from tradewind.recommend.newcomers import find_records
 from tradewind.recommend.profile import HABITS, OWN, summarise
-from tradewind.recommend.spreading import clear, spread
+from tradewind.recommend.spreading import ask_look_alikes, clear, spread
 from tradewind.recommend.workspace import (
     FROM_CART,
     FROM_LASTING,
     FROM_RECENT,
+    SOURCES,
     Scratch,
     Shelf,
 )
@@ -42,7 +44,7 @@ GROUPS: dict[str, dict[str, int]] = {
     },
     "trending": {"shares": SPANS, "counts": 2, "region": 1},
     "item": {"repeat_rates": 3, "item_ages": 2, "prices": 3, "is_brand": 1, "is_newcomer": 1},
-    "neighbours": {"scores": 7, "relative_scores": 7},
+    "sources": {"scores": SOURCES, "relative_scores": SOURCES},
     "facets": {"near": FACETS, "lasting": FACETS, "expected": FACETS, "words": 2},
     "network": {"liking": 1, "relative_liking": 1},
     "question": {"habits": 6, "cart_size": 1, "new_only": 1},
@@ -63,7 +65,7 @@ def first_blend() -> np.ndarray:
     blend["comeback"], blend["one_off"] = 0.6, -1.0
     blend["returned"], blend["is_newcomer"] = -0.5, -0.5
     blend["shares"] = [0, 0.03, 0.1, 0.1, 0.1]
-    blend["relative_scores"] = [0.6, 0.15, 0.1, 0.1, 0.15, 0.1, 0.1]
+    blend["relative_scores"] = [0.6, 0.15, 0.05, 0.1, 0.1, 0.05, 0.05, 0.3]
     blend["liking"] = 0.2
     return blend.view(np.float32)
 
@@ -76,6 +78,7 @@ def describe(
     same_visit: Table,
     across_visits: Table,
     by_region: Table,
+    panel: Panel,
     scratch: Scratch,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The candidates, their features, and the user's own items."""
@@ -85,10 +88,11 @@ def describe(
     clock = shelf.dial, shelf.gaps
     own = own[: summarise(history, cart, *clock, shelf.kind_weights, scratch.place, own, habits)]
     spread(own, shelf, counts, same_visit, across_visits, scratch)
+    ask_look_alikes(own, question.member, shelf, counts, panel, scratch)
     items = np.empty(question.quotas.sum() + len(question.given), np.int32)
     items = items[: gather(question, own, shelf, counts, scratch, items)]
 
-    features, spare = np.zeros(len(items), FEATURES), np.zeros(8, np.float32)
+    features, spare = np.zeros(len(items), FEATURES), np.zeros(SOURCES, np.float32)
     records = np.empty_like(items)
     find_records(items, shelf, counts, records)
     _describe_items(records, features, question, habits, shelf, counts, by_region, spare)
@@ -200,17 +204,17 @@ def _describe_sources(
     highest: np.ndarray,
 ) -> None:
     fondest = np.float32(-np.inf)
-    for source in range(7):
+    for source in range(SOURCES):
         highest[source] = 0.003  # so that the best of weak scores is still weak
     for index, item in enumerate(records):
         features[index].liking = dot(question.taste, shelf.vectors[items[index]])
         features[index].is_newcomer = item != items[index]
         fondest = max(fondest, features[index].liking)
-        for source in range(7):
+        for source in range(SOURCES):
             highest[source] = max(highest[source], scores[item, source])
     for index, item in enumerate(records):
         out = features[index]
-        for source in range(7):
+        for source in range(SOURCES):
             out.scores[source] = 100 * scores[item, source]
             out.relative_scores[source] = 15 * scores[item, source] / highest[source]
         out.relative_liking = 64 * np.exp2(out.liking - fondest)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from tradewind.graph.kernel import step
@@ -16,7 +18,7 @@ def vacate(podium: np.ndarray) -> None:
 
 
 @step
-def offer(podium: np.ndarray, item: int, value: float) -> float:
+def offer(podium: np.ndarray, item: int, value: Any) -> float:
     """Insert an item that beats the last place. Gives the value that the next must beat."""
     place = len(podium) - 1
     while place > 0 and podium[place - 1].value < value:

@@ -14,7 +14,7 @@ from tradewind.models.embeddings import Embeddings
 from tradewind.models.ranker import Ranker, RankerTrainer
 from tradewind.recommend.candidates import QUOTAS, Question
 from tradewind.recommend.features import FEATURES, GROUPS, describe, first_blend
-from tradewind.recommend.workspace import Scratch, Shelf
+from tradewind.recommend.workspace import BY_FACET, BY_LOOK_ALIKES, SOURCES, Scratch, Shelf
 from tradewind.store.state import State
 
 NO_ITEMS = np.zeros(0, np.int32)
@@ -26,6 +26,7 @@ class Customer(NamedTuple):
     history: np.ndarray = np.zeros(0, ENTRY)
     traits: np.ndarray = np.zeros(USER_TRAITS + 1, np.int32)
     region: int = -1
+    member: int = 0  # see member_of
 
 
 class Model(NamedTuple):
@@ -43,7 +44,9 @@ class Model(NamedTuple):
 
     @classmethod
     def from_state(cls, state: State, earlier: Model | None = None) -> Model:
-        embeddings = Embeddings(**state["embeddings"], earlier=earlier and earlier.embeddings)
+        embeddings = Embeddings(
+            **state["embeddings"], earlier=earlier.embeddings if earlier else None
+        )
         return cls(embeddings, Ranker(*state["ranker"]))
 
 
@@ -71,9 +74,14 @@ class Scorer:
         names = {"neighbours": ("cart", "recent", "lasting"), "network": ("network", "newest")}
         dropped = [name for source in sources for name in names.get(source, [source])]
         self._quotas = np.array([0 if name in dropped else QUOTAS[name] for name in QUOTAS])
+        columns = {"facets": [BY_FACET], "look-alikes": [BY_LOOK_ALIKES]}
+        columns["neighbours"] = [c for c in range(SOURCES) if c not in (BY_FACET, BY_LOOK_ALIKES)]
         kept = np.ones(1, FEATURES)
         for source in sources:
-            kept[list(GROUPS[source])] = 0
+            for name in GROUPS.get(source, ()):
+                kept[name] = 0
+            for name in GROUPS["sources"]:
+                kept[name][:, columns.get(source, [])] = 0
         self._kept_features = kept.view(np.float32)
 
     def shelf(self) -> Shelf:
@@ -111,11 +119,23 @@ class Scorer:
         taste = embeddings.taste(customer.history, cart, customer.traits)
         nearest = embeddings.index.search(taste, SEARCH_DEPTH)[0].astype(np.int32)
         question = Question(
-            *(customer.history, cart, customer.region, new_only, brands, taste, nearest),
-            *(given, excluded, allowed, self._quotas),
+            history=customer.history,
+            cart=cart,
+            region=customer.region,
+            member=customer.member,
+            new_only=new_only,
+            brands=brands,
+            taste=taste,
+            nearest=nearest,
+            given=given,
+            excluded=excluded,
+            allowed=allowed,
+            quotas=self._quotas,
         )
         tables = graph.same_visit.table, graph.across_visits.table, graph.by_region.table
-        items, features, own = describe(question, shelf, graph.counts, *tables, self._scratch)
+        items, features, own = describe(
+            question, shelf, graph.counts, *tables, graph.panel, self._scratch
+        )
         if self._kept_features is not None:
             features *= self._kept_features
         return Scored(items, ranker.score(features), features, own, taste)

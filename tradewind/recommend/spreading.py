@@ -1,4 +1,4 @@
-"""Spreads a user's interest from their own items to neighbours and to facets."""
+"""Spreads a user's interest from their own items to neighbours, facets and look-alikes."""
 
 from __future__ import annotations
 
@@ -8,22 +8,29 @@ from tradewind.graph.clock import present
 from tradewind.graph.items import LONG, Counts, growth
 from tradewind.graph.kernel import step
 from tradewind.graph.neighbours import BUCKET, Table
+from tradewind.graph.panel import Panel
 from tradewind.graph.traits import FACETS
 from tradewind.recommend.podium import offer, vacate
 from tradewind.recommend.workspace import (
     ACROSS_VISITS,
     BY_FACET,
+    BY_LOOK_ALIKES,
     FROM_CART,
     FROM_LASTING,
     FROM_RECENT,
     SAME_VISIT,
+    SOURCES,
+    UNTOUCHED,
     Scratch,
     Shelf,
     touch,
 )
 
 # How many own items lend their neighbours.
-CART_SEEDS, RECENT_SEEDS, LASTING_SEEDS = 20, 12, 24
+CART_SEEDS, RECENT_SEEDS, LASTING_SEEDS = 20, 10, 12
+DESCRIBED = 400  # of the latest own items, whose traits count
+COMPARED = 80  # and by which look-alikes are found
+LOOK_ALIKES = 80
 
 
 @step
@@ -55,9 +62,9 @@ def spread(
 ) -> None:
     scores, touched, affinity = scratch.scores, scratch.touched, scratch.affinity
     in_cart = recent = lasting = 1e-9
-    for row in own:
+    for row in own[:DESCRIBED]:
         in_cart, recent, lasting = in_cart + row.in_cart, recent + row.recent, lasting + row.lasting
-    for row in own:
+    for row in own[:DESCRIBED]:
         for trait in shelf.traits[row.item]:
             if trait:
                 affinity[trait, FROM_CART] += row.in_cart / np.float32(in_cart)
@@ -75,8 +82,8 @@ def spread(
             np.float32(damping * row.recent / np.sqrt(recent)),
             np.float32(damping * np.sqrt(row.lasting / lasting)),
         )
-        _add_neighbours(same_visit, row.item, shares, SAME_VISIT, scores, touched)
-        _add_neighbours(across_visits, row.item, shares, ACROSS_VISITS, scores, touched)
+        _add_neighbours(same_visit, row.item, shares, SAME_VISIT, scratch)
+        _add_neighbours(across_visits, row.item, shares, ACROSS_VISITS, scratch)
         for trait in shelf.traits[row.item, :FACETS]:
             if trait and not affinity[trait, BY_FACET]:
                 affinity[trait, BY_FACET] = 1  # done
@@ -91,38 +98,73 @@ def spread(
 
 @step
 def clear(own: np.ndarray, traits: np.ndarray, scratch: Scratch) -> None:
-    for row in own:
+    for index, row in enumerate(own):
         scratch.place[row.item] = 0
+        if not (row.is_seed or index < DESCRIBED):
+            continue
         for trait in traits[row.item]:
             for column in range(4):
                 scratch.affinity[trait, column] = 0
     for item in scratch.touched[1 : scratch.touched[0] + 1]:
-        for column in range(8):
+        scratch.status[item] = UNTOUCHED
+        for column in range(SOURCES):
             scratch.scores[item, column] = 0
     scratch.touched[0] = 0
 
 
 @step
 def _add_neighbours(
-    table: Table,
-    seed: int,
-    shares: tuple[float, float, float],
-    half: int,
-    scores: np.ndarray,
-    touched: np.ndarray,
+    table: Table, seed: int, shares: tuple[np.float32, ...], half: int, scratch: Scratch
 ) -> None:
-    start = table.rows[seed].start
-    for bucket in range(start, start + table.rows[seed].buckets):
+    scores, row = scratch.scores, table.rows[seed]
+    for bucket in table.slots[row.start : row.start + row.buckets]:
         for slot in range(BUCKET):
-            item, weight = (
-                np.uint32(table.slots[bucket, slot].item),
-                table.slots[bucket, slot].weight,
-            )
+            item, weight = np.uint32(bucket[slot].item), bucket[slot].weight
             if weight > 0:
-                touch(scores, touched, item)
+                touch(scratch, item)
                 scores[item, half + FROM_CART] += weight * shares[FROM_CART]
                 scores[item, half + FROM_RECENT] += weight * shares[FROM_RECENT]
                 scores[item, half + FROM_LASTING] += weight * shares[FROM_LASTING]
+
+
+@step
+def ask_look_alikes(
+    own: np.ndarray, member: int, shelf: Shelf, counts: Counts, panel: Panel, scratch: Scratch
+) -> None:
+    """Score what was taken by the panel's members who most resemble the user."""
+    likeness, seats, count = scratch.likeness, scratch.seats, 0
+    one, size = growth(counts, LONG, present(shelf.dial)), 1e-9
+    for row in own[:COMPARED]:
+        share = np.sqrt(row.lasting) + 2 * row.in_cart + 0.3 * row.recent
+        size += share * share
+        share *= (counts.items[row.item].counts[LONG] / one + 1) ** -0.15
+        takers = panel.seats_with.rows[row.item]
+        for bucket in panel.seats_with.slots[takers.start : takers.start + takers.buckets]:
+            for slot in range(BUCKET):
+                if bucket[slot].weight > 0:
+                    seat = np.uint32(bucket[slot].item)
+                    seats[count] = seat
+                    count += likeness[seat] == 0
+                    likeness[seat] += np.float32(share) * np.sqrt(bucket[slot].weight)
+
+    podium, floor = scratch.podium[:LOOK_ALIKES], 0.0
+    vacate(podium)
+    for seat in seats[:count]:
+        squared = likeness[seat] ** 2 / (panel.seats[seat].weight + 2 * one) / size
+        likeness[seat] = 0
+        if squared > floor and panel.seats[seat].member != member:
+            floor = offer(podium, seat, squared)
+    for place in podium:
+        if place.item < 0:
+            break
+        share = np.float32(2 * place.value / np.sqrt(panel.seats[place.item].weight + 2 * one))
+        taken = panel.items_of.rows[place.item]
+        for bucket in panel.items_of.slots[taken.start : taken.start + taken.buckets]:
+            for slot in range(BUCKET):
+                if bucket[slot].weight > 0:
+                    item = np.uint32(bucket[slot].item)
+                    touch(scratch, item)
+                    scratch.scores[item, BY_LOOK_ALIKES] += share * np.sqrt(bucket[slot].weight)
 
 
 @step
@@ -131,6 +173,6 @@ def _add_leaders(trait: int, counts: Counts, scratch: Scratch) -> None:
     fondness = affinity[FROM_CART] + affinity[FROM_RECENT] + affinity[FROM_LASTING]
     for leader in counts.leaders[trait]:
         if leader.weight > 0:
-            touch(scratch.scores, scratch.touched, leader.item)
+            touch(scratch, leader.item)
             share = leader.weight / max(counts.facets[trait].count, leader.weight)
             scratch.scores[leader.item, BY_FACET] += fondness * share

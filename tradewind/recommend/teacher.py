@@ -29,13 +29,12 @@ HARD_RIVALS = 12  # the highest-scored wrong candidates are always in a lesson
 class Budget(NamedTuple):
     share: float  # of visits, once the first few thousand have passed
     later_share: float  # of the events inside a visit, against a visit's first
-    per_day: float  # so that cost does not grow with the event rate
     at_first: float
-    most: float
+    most: float  # saved up
 
 
-SUBGRAPHS = Budget(share=1.0, later_share=0.15, per_day=2_000, at_first=12_000, most=100_000)
-LESSONS = Budget(share=0.15, later_share=0.03, per_day=80, at_first=800, most=8_000)
+SUBGRAPHS = Budget(share=1.0, later_share=0.15, at_first=12_000, most=100_000)
+LESSONS = Budget(share=0.15, later_share=0.03, at_first=800, most=5_000)
 
 
 class Picker:
@@ -43,17 +42,17 @@ class Picker:
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self.left, self.visits = budget.at_first, 0
+        self.left, self.visits, self.picked = budget.at_first, 0, 0
 
-    def earn(self, days: float) -> None:
-        self.left = min(self.left + days * self._budget.per_day, self._budget.most)
+    def earn(self, picks: float) -> None:
+        self.left = min(self.left + picks, self._budget.most)
 
     def pick(self, events: np.ndarray, pace: float) -> np.ndarray:
         budget = self._budget
         rows, self.visits = _pick(
             events, self.visits, pace, budget.share, budget.later_share, float(self.left)
         )
-        self.left -= len(rows)
+        self.left, self.picked = self.left - len(rows), self.picked + len(rows)
         return rows
 
 
@@ -64,11 +63,15 @@ class Teacher:
         self._stamp = 0
 
     def earn(self, days: float = 0.0) -> None:
-        """Add to the budgets for the event time that has passed, and for any extra days."""
+        """Add to the budgets for the event time that has passed, and for any extra days.
+
+        Budgets go by time, so cost does not grow with the event rate. The network has more to
+        learn in a larger catalogue; the ranker, once taught, only has to keep up.
+        """
         stamp = int(present(self._scorer.graph.clock.dial))
         days, self._stamp = days + (stamp - self._stamp) / DAY, stamp
-        self.subgraphs.earn(days)
-        self.lessons.earn(days)
+        self.subgraphs.earn(days * min(300 + len(self._scorer.graph.catalogue.items) / 4, 4_000))
+        self.lessons.earn(days * (80 if self.lessons.picked < 8_000 else 25))
 
     def quiz(
         self, customer: Customer, link: np.record, batch_start: int
@@ -115,13 +118,13 @@ class Teacher:
             yield _lesson(ask(visit, cart), rewards, random), None
 
     def state(self) -> State:
-        pickers = [[picker.left, picker.visits] for picker in (self.subgraphs, self.lessons)]
+        pickers = [[each.left, each.visits, each.picked] for each in (self.subgraphs, self.lessons)]
         return {"pickers": pickers, "stamp": self._stamp}
 
     def restore(self, state: State) -> None:
         self._stamp = state["stamp"]
         for picker, saved in zip((self.subgraphs, self.lessons), state["pickers"], strict=True):
-            picker.left, picker.visits = saved
+            picker.left, picker.visits, picker.picked = saved
 
 
 def _accuracy(scored: Scored, rewards: dict[int, float]) -> float:

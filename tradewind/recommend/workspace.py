@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tradewind.graph.kernel import grown, step
+from tradewind.graph.panel import SEATS
 from tradewind.recommend.podium import PLACE
 
 # The columns of `Scratch.affinity`, and of each half of `Scratch.scores`: what a score came from.
 FROM_CART, FROM_RECENT, FROM_LASTING = range(3)
 # Where the halves of `Scratch.scores` start, and its two other columns.
-SAME_VISIT, BY_FACET, ACROSS_VISITS, STATUS = 0, 3, 4, 7
-# Values of the STATUS column.
+SAME_VISIT, BY_FACET, ACROSS_VISITS, BY_LOOK_ALIKES = 0, 3, 4, 7
+SOURCES = 8
+# Values of `Scratch.status`.
 UNTOUCHED, OPEN, CLOSED = range(3)
 
 
@@ -36,33 +38,39 @@ class Scratch(NamedTuple):
 
     place: np.ndarray  # an own item's row in the profile, plus one
     scores: np.ndarray
-    touched: np.ndarray  # the items whose scores are not zero; the first element counts them
+    status: np.ndarray
+    touched: np.ndarray  # the items that have a status; the first element counts them
     affinity: np.ndarray
+    likeness: np.ndarray  # by seat of the panel
+    seats: np.ndarray  # those with a likeness
     podium: np.ndarray
 
     @classmethod
     def empty(cls) -> Scratch:
         return cls(
             np.zeros(0, np.int32),
-            np.zeros((0, 8), np.float32),
+            np.zeros((0, SOURCES), np.float32),
+            np.zeros(0, np.uint8),
             np.zeros(1, np.int32),
             np.zeros((0, 4), np.float32),
+            np.zeros(SEATS, np.float32),
+            np.zeros(SEATS + 1, np.int32),
             np.zeros(256, PLACE),
         )
 
     def fitted(self, items: int, traits: int) -> Scratch:
-        return Scratch(
-            grown(self.place, items),
-            grown(self.scores, items),
-            grown(self.touched, items + 1),
-            grown(self.affinity, traits),
-            self.podium,
+        return self._replace(
+            place=grown(self.place, items),
+            scores=grown(self.scores, items),
+            status=grown(self.status, items),
+            touched=grown(self.touched, items + 2),
+            affinity=grown(self.affinity, traits),
         )
 
 
 @step
-def touch(scores: np.ndarray, touched: np.ndarray, item: int) -> None:
-    if scores[item, STATUS] == UNTOUCHED:
-        scores[item, STATUS] = OPEN
-        touched[0] += 1
-        touched[touched[0]] = item
+def touch(scratch: Scratch, item: int | np.uint32) -> None:
+    if scratch.status[item] == UNTOUCHED:
+        scratch.status[item] = OPEN
+        scratch.touched[0] += 1
+        scratch.touched[scratch.touched[0]] = item

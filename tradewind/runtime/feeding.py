@@ -29,7 +29,7 @@ class Feeding:
         self.done = 0
 
     def pieces(self, chunk: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """Cut a chunk, which is in time order; pass each piece to `apply` before taking the next."""
+        """Cut a chunk, which is in time order. Pass each piece to `apply` before the next."""
         while len(chunk):
             size = self._lead - self.done if self.done < self._lead else self._stage
             size = min(size if self._lead else PIECE, SERVING_PIECE if self._serving else PIECE)

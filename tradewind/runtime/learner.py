@@ -6,10 +6,10 @@ import numpy as np
 
 from tradewind.graph.catalogue import Change
 from tradewind.graph.items import MONTHLY
+from tradewind.graph.users import member_of
 from tradewind.market.monitor import Monitor
 from tradewind.models.network_trainer import NetworkTrainer
 from tradewind.models.ranker import RankerTrainer
-from tradewind.models.subgraphs import owner_of
 from tradewind.recommend.accuracy import Accuracy
 from tradewind.recommend.features import first_blend
 from tradewind.recommend.outcomes import SUMS_SHAPE
@@ -47,7 +47,7 @@ class Learner:
             self.monitor.notice(self._replica.graph.clock.now, "accuracy", summary, evidence)
 
     def erase(self, key: int) -> None:
-        self.network.erase(owner_of(key))
+        self.network.erase(int(member_of(np.uint64(key))))
 
     def note_change(self, change: Change) -> None:
         takers = self._replica.graph.counts.items["takers"]

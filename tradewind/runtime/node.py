@@ -54,6 +54,7 @@ class Node:
             else:
                 for key, until in body["tombstones"]:
                     self.shard.forget(key, until)
+                    self.replica.graph.erase(key)
         if record.kind == ERASURE:
             with self.learning:
                 self._absorb()

@@ -16,7 +16,16 @@ from tradewind.graph.kernel import grown, kernel
 from tradewind.graph.links import Links, record
 from tradewind.graph.seen import SeenKeys
 from tradewind.graph.traits import USER_TRAITS, user_trait
-from tradewind.graph.users import GONE, KNOWN, VISITOR, Users, traits_of, user_key, user_keys
+from tradewind.graph.users import (
+    GONE,
+    KNOWN,
+    VISITOR,
+    Users,
+    member_of,
+    traits_of,
+    user_key,
+    user_keys,
+)
 from tradewind.market.options import MarketOptions
 from tradewind.market.tally import recount, tally
 from tradewind.recommend.outcomes import tally_outcomes
@@ -76,7 +85,8 @@ class Shard:
         if row < 0:
             return Customer()
         traits = traits_of(self.users.rows, self.users.traits, row)
-        return Customer(self.histories.of(row), traits, int(self.users.rows["region"][row]))
+        key, _, region, *_ = self.users.rows[row].item()
+        return Customer(self.histories.of(row), traits, region, member_of(np.uint64(key)))
 
     def resolve(self, user: str) -> str:
         """The user that an id stands for after merges, as far as this shard knows."""
@@ -199,7 +209,7 @@ class Shard:
         return [name for alias in direct for name in (alias, *self.merged_into(alias))]
 
     def erased_until(self, key: int, time: int) -> int:
-        """The end of the tombstone that an erasure at that time needs, to cover all that is held."""
+        """Until when an erasure at that time must block events, to cover all that is held."""
         history = self.histories.of(self.users.find(key))
         latest = int(history["time"][-1]) * 1_000_000 if len(history) else 0
         return latest + 999_999 if latest > time else time

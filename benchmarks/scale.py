@@ -1,0 +1,92 @@
+"""Cost against size, on simulated markets: python -m benchmarks.scale [items] [users] [crowd]
+
+items  `recommend` at ten thousand and at a million items, and the index's recall
+users  memory for a million users with 20 events each, and time against the number of events
+crowd  memory for a million one-event visitors and a bot
+"""
+
+from __future__ import annotations
+
+import gc
+import sys
+import time
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import psutil
+
+from benchmarks.engine import cpu_seconds, scratch_engine, warm_up
+from tradewind.recommend.scorer import NO_ITEMS, SEARCH_DEPTH
+from tradewind.simulate import simulate
+from tradewind.simulate.market import START
+
+
+def megabytes() -> float:
+    gc.collect()
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def items() -> None:
+    for each in (10, 1_000):
+        market = simulate(users=30_000, brands=1_000, items_per_brand=each, days=20, events=600_000)
+        users = market.events["user"].sample(2_000, seed=0).to_list()
+        with scratch_engine() as engine:
+            engine.put_items(market.items)
+            engine.ingest(market.events)
+            reply = cpu_seconds(engine.recommend, users)
+            embeddings = engine.replica.scorer.model.embeddings
+            indexed, recalls = embeddings.indexed_vectors(), []
+            for customer in map(engine._customer, users[:100]):
+                taste = embeddings.taste(customer.history, NO_ITEMS, customer.traits)
+                bar = np.partition(indexed @ taste, -SEARCH_DEPTH)[-SEARCH_DEPTH]
+                found, _ = embeddings.index.search(taste, SEARCH_DEPTH)
+                recalls.append((indexed[found] @ taste >= bar - 1e-5).sum() / SEARCH_DEPTH)
+        print(f"{len(market.items):,} items: {reply * 1e3:.3f} ms, recall {np.mean(recalls):.3f}")
+
+
+def views(users: np.ndarray, day: float, random: np.random.Generator) -> pl.DataFrame:
+    seconds = np.sort(random.integers(0, 8_640, len(users)))
+    columns = {"user": users, "item": (random.random(len(users)) ** 3 * 5_000).astype(int)}
+    return pl.DataFrame(columns | {"second": seconds}).select(
+        pl.format("u{}", "user").alias("user"),
+        pl.format("i{}", "item").alias("item"),
+        type=pl.lit("view"),
+        time=pl.lit(START + timedelta(day)) + pl.duration(seconds="second"),
+    )
+
+
+def users() -> None:
+    random, spent = np.random.default_rng(0), []
+    with scratch_engine() as engine:
+        # What does not grow with users (item tables, training memories) is filled first.
+        for day in range(-50, 0):
+            engine.ingest(views(random.integers(-20_000, 0, 20_000), day, random))
+        before = megabytes()
+        for tenth_of_day in range(200):
+            events = views(
+                np.arange(100_000) + tenth_of_day % 10 * 100_000, tenth_of_day / 10, random
+            )
+            started = time.process_time()
+            engine.ingest(events)
+            spent.append(time.process_time() - started)
+        print(f"a million users with 20 events each add {megabytes() - before:.0f} MB")
+    print(f"ten times the events take {sum(spent) / sum(spent[:20]):.1f} times as long")
+
+
+def crowd() -> None:
+    random = np.random.default_rng(0)
+    with scratch_engine() as engine:
+        engine.ingest(views(random.integers(-5_000, 0, 100_000), -1, random))
+        before = megabytes()
+        engine.ingest(views(np.full(50_000, -1), 0, random))
+        for part in range(10):
+            visitors = views(np.arange(100_000) + part * 100_000, part / 10, random)
+            engine.ingest(visitors.with_columns(anonymous=True))
+        print(f"a million one-event visitors and a bot add {megabytes() - before:.0f} MB")
+
+
+if __name__ == "__main__":
+    warm_up()
+    for name in sys.argv[1:] or ("crowd", "users", "items"):
+        {"items": items, "users": users, "crowd": crowd}[name]()
