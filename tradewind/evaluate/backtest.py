@@ -23,7 +23,7 @@ from tradewind.streams.schema import EVENT_SCHEMA, FORGET, MERGE
 
 TESTED = 0.2  # the share of the log, at its end, from which visits are sampled
 _NO_INTEREST = ["return", "impression", MERGE, FORGET]
-_ANSWERS = {
+_ANSWERS: dict[str, Any] = {
     "task": pl.String,
     "method": pl.String,
     "user": pl.String,
@@ -55,7 +55,8 @@ def backtest(
         if users is not None:
             engine.put_users(users)
         replay = _Replay(engine, events, items, options, visits)
-        answers, errors = [], []
+        answers: list[tuple[Any, ...]] = []
+        errors: list[tuple[float, ...]] = []
         for done, visit in enumerate(replay.visits.iter_rows(named=True)):
             replay.learn_until(visit["row"])
             answers += replay.ask(visit["user"], visit["targets"])

@@ -21,7 +21,8 @@ class Baselines:
 
     def __init__(self, watched: Collection[str]) -> None:
         self._watched = pl.Series(list(watched), dtype=pl.String).implode()
-        self._targets, self._sales, self._time = Vocabulary(), np.zeros(0), 0
+        self._targets, self._time = Vocabulary(), 0
+        self._sales: np.ndarray = np.zeros(0)
         self._best: list[str] = []
         self.taken: dict[str, Counter[str]] = defaultdict(Counter)
 
@@ -47,8 +48,8 @@ class Baselines:
         return list(islice((target for target in self._best if target not in barred), k))
 
     def buy_again(self, user: str, barred: Collection[str], k: int) -> list[str]:
-        """The user's most frequent items, the latest first among equals, then best sellers."""
+        """The user's most frequent items, the newest to them first among equals, then best sellers."""
         taken = self.taken[user]
-        own = sorted(reversed(taken), key=taken.__getitem__, reverse=True)
+        own = sorted(taken, key=taken.__getitem__)[::-1]
         others = (target for target in self._best if target not in taken)
         return list(islice((t for t in chain(own, others) if t not in barred), k))

@@ -29,7 +29,7 @@ def save_snapshot(folder: Folder, log: Log, node: Node, settings: Settings) -> N
         snapshot = {"position": log.end, "shape": _shape(settings), "node": node.state()}
         state.save(folder.snapshot, snapshot)
     if settings.keep_days:
-        log.trim(EVENTS, time.time() - settings.keep_days * 86_400, through=snapshot["position"])
+        log.trim(EVENTS, time.time() - settings.keep_days * 86_400, through=log.end)
 
 
 def recover(folder: Folder, log: Log, settings: Settings) -> tuple[Node, int]:

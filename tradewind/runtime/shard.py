@@ -128,7 +128,9 @@ class Shard:
             weights[found.kind],
             found.region,
             _hashes(frame.get_column("order")).astype(np.uint32),
-            *(_numbers(frame.get_column(name)) for name in ("quantity", "price", "discount")),
+            _numbers(frame.get_column("quantity")),
+            _numbers(frame.get_column("price")),
+            _numbers(frame.get_column("discount")),
             _flags(frame.get_column("anonymous")),
         )
         cites = _flags(frame.get_column("list").is_not_null())
