@@ -35,7 +35,7 @@ function showDashboard() {
     h("a", { href: `#/${name}` }, title, name === "alerts" && badge);
   const nav = h("nav", [...VIEWS].filter(([name]) => name !== "brand").map(link));
   const tools = h(".row", h("button.small", "Sign out", { onclick: signOut }));
-  fill(document.body, h("header.masthead", logo(), nav, tools), source, main, problem);
+  document.body.replaceChildren(h("header.masthead", logo(), nav, tools), source, main, problem);
 
   const always = new AbortController().signal;
   const openAlerts = async () => (await get("alerts", { open: true })).alerts.length;

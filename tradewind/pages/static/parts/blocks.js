@@ -44,11 +44,11 @@ export const meter = (share, text, earlier = false) =>
     h("span.track", h(earlier ? "i.earlier" : "i", { style: { width: along(share) } })),
   );
 
-/** Labelled bars on one scale. Each row is {label, value, earlier}. */
+/** Labelled bars on one scale, which for shares ends at 1. Each row is {label, value, earlier}. */
 export function bars(rows, show) {
-  const most = Math.max(...rows.map((row) => row.value));
+  const most = Math.max(1, ...rows.map((row) => row.value));
   const bar = ({ label, value, earlier }) =>
-    h("", h("small", label), meter(value / (most || 1), show(value), earlier));
+    h("", h("small", label), meter(value / most, show(value), earlier));
   return h(".bars.stack.tight", rows.map(bar));
 }
 

@@ -12,7 +12,7 @@ const chance = (p) => (p < 1e-6 ? "Under 1 in a million" : `1 in ${count(1 / p)}
 
 const FACTS = {
   since: ["Began about", day],
-  reference_since: ["Brand monitored since", day],
+  reference_since: ["Earliest day compared", day],
   days: ["Days of evidence", count],
   visits: ["Visits", count],
   expected_visits: ["Visits expected", count],
@@ -25,7 +25,7 @@ const FACTS = {
   volume_change: ["Change in visits", change],
   new_change: ["Change in visits by new customers", change],
   loyal_change: ["Change in visits by regulars", change],
-  p_value: ["Chance of this in a quiet market", chance],
+  p_value: ["Chance of this on a quiet day", chance],
 };
 const FOR_PROGRAMS = ["until", "test", "z"];
 // A title, the keys of an earlier and a later value, their labels, and how they read.

@@ -32,7 +32,9 @@ export function paint(canvas, dots, { stressed, captions, ties }) {
   for (const dot of dots) if (dot.from) trail(pen, dot);
   for (const dot of stressed) ring(pen, dot);
 
-  const label = labeller(pen, width, height, getComputedStyle(canvas).fontFamily, seen);
+  const trails = dots.filter((dot) => dot.from).map((dot) => [dot.from, dot]);
+  const lines = [...trails, ...ties.map(({ ends }) => ends)];
+  const label = labeller(pen, canvas, seen, lines);
   const named = [...new Set([...stressed, ...ties.flatMap(({ ends }) => ends)])];
   for (const dot of named) label.brand(dot, true);
   for (const { text, ends } of ties) label.tie(text, ...ends);
@@ -94,12 +96,26 @@ function trail(pen, { x, y, radius, from }) {
   pen.restore();
 }
 
+const stepsAlong = ([from, to]) =>
+  Array.from({ length: 25 }, (_, step) => ({
+    x: from.x + ((to.x - from.x) * step) / 24,
+    y: from.y + ((to.y - from.y) * step) / 24,
+    radius: 1,
+  }));
+
 /** Writes a label at the first of its places that is inside the map and still free. */
-function labeller(pen, width, height, family, dots) {
+function labeller(pen, canvas, dots, lines) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  const family = getComputedStyle(canvas).fontFamily;
   const taken = [[width - 130, height - 46, 130, 46]]; // the zoom buttons
   // In a crowd there is no bare ground, so labels keep clear of only the largest.
   const clearOf = dots.length > CROWD ? dots.slice(0, 60) : dots;
-  const ground = clearOf.map(({ x, y, radius: r }) => [x - r, y - r, 2 * r, 2 * r]);
+  const ground = [...clearOf, ...lines.flatMap(stepsAlong)].map(({ x, y, radius: r }) => [
+    x - r,
+    y - r,
+    2 * r,
+    2 * r,
+  ]);
   const meets = (a) => (b) =>
     a[0] < b[0] + b[2] && b[0] < a[0] + a[2] && a[1] < b[1] + b[3] && b[1] < a[1] + a[3];
 
@@ -146,8 +162,8 @@ function labeller(pen, width, height, family, dots) {
         text,
         "italic 600 12px",
         ALERT,
-        (wide) => [-11, 11, -24, 24].map((up) => [x - wide / 2, y + up]),
-        false,
+        (wide) => [-16, 16, -26, 26, -36, 36].map((up) => [x - wide / 2, y + up]),
+        true,
       );
     },
     submarket(text, members) {
