@@ -24,12 +24,17 @@ from tradewind.simulate.market import START
 SEEDS = range(100, 108)
 DAY, DAYS = 110, 168
 SUBMARKETS = 8
+CASES = (
+    *((kind, 0.5) for kind in (*STRUCTURAL, "sale", "outage", "bot")),
+    ("convergence", 0.25),
+    ("divergence", 0.9),
+)
 
 
-def rates(kinds: tuple[str, ...] = (*STRUCTURAL, "sale", "outage", "bot")) -> None:
+def rates(cases: tuple[tuple[str, float], ...] = CASES) -> None:
     """64 brands with about 165 visits a week each; one shift a market."""
-    print(f"{'planted':14} caught  in 28 days  right kind  median delay  other alerts")
-    for kind in kinds:
+    print(f"{'planted':18} caught  in 28 days  right kind  median delay  other alerts")
+    for kind, strength in cases:
         delays, right, others = [], 0, 0
         for seed in SEEDS:
             brand = seed % (3 * SUBMARKETS)
@@ -40,7 +45,7 @@ def rates(kinds: tuple[str, ...] = (*STRUCTURAL, "sale", "outage", "bot")) -> No
                 submarkets=SUBMARKETS,
                 days=DAYS,
                 events=350_000,
-                shifts=[Shift(kind, DAY, brand, partner)],
+                shifts=[Shift(kind, DAY, brand, partner, strength)],
                 seed=seed,
             )
             step = SUBMARKETS if kind in ("merge", "split") else 64
@@ -55,9 +60,8 @@ def rates(kinds: tuple[str, ...] = (*STRUCTURAL, "sale", "outage", "bot")) -> No
             others += len(alerts) - bool(hits and kind in STRUCTURAL)
         soon = sum(delay <= 28 for delay in delays)
         median = f"{np.median(delays):.1f}" if delays else "-"
-        print(
-            f"{kind:14} {len(delays):3}/{len(SEEDS)} {soon:11} {right:11} {median:>13} {others:13}"
-        )
+        caught = f"{len(delays):3}/{len(SEEDS)} {soon:11} {right:11}"
+        print(f"{kind:13} {strength:4} {caught} {median:>13} {others:13}")
 
 
 def speed() -> None:

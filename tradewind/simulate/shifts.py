@@ -63,9 +63,7 @@ class Shopping:
         self._add(shift.brand, habit * (converts[self.user] & (self.day >= shift.day)))
 
     def _plant_divergence(self, shift: Shift) -> None:
-        leaving = self._audience(shift.partner, self.day.max() + 1) & self._some_users(
-            shift.strength
-        )
+        leaving = self._audience(shift.partner, shift.day) & self._some_users(shift.strength)
         self._drop(self._after(shift) & (self.brand == shift.brand) & leaving[self.user[self.trip]])
 
     def _plant_repositioning(self, shift: Shift) -> None:

@@ -46,13 +46,15 @@ class Moves:
         self.novel, self.loyal = traffic.growth(NOVEL, ONSETS), traffic.growth(LOYAL, ONSETS)
         self.visits = traffic.daily[ALL, :MONTH].sum(0)
         # The budget of false alerts goes where a shift would show: to large brands and partners,
-        # and to brands that have gained customers.
+        # and to brands that have gained customers, or lost them.
         size = windows.daily[MASS].sum(0) + 1
         size = np.minimum(size, np.quantile(size[tested], 0.9))
-        gained = np.minimum(np.exp(2 * self.novel.z.clip(max=9) - 5), MOST_VOLUME_ODDS)
-        odds = size * (0.02 + gained)
         self.brand_prior = np.log(size / size[tested].sum())
-        self.gainer_prior = np.log(odds / odds[:, tested].sum(1, keepdims=True))
+        surge = np.minimum(np.exp(2 * np.abs(self.novel.z).clip(max=9) - 5), MOST_VOLUME_ODDS)
+        self.gainer_prior, self.loser_prior = (
+            np.log(odds / odds[:, tested].sum(1, keepdims=True))
+            for odds in (size * (0.02 + surge * (way * self.novel.z > 0)) for way in (1, -1))
+        )
         reach = windows.daily[SHARE].mean(0).clip(0, 0.3) * partners + 1e-6
         self.partner_prior = np.log(reach / reach.sum()).astype(np.float32)
         self.position_trust, self.turnover_trust = (
@@ -83,7 +85,7 @@ class Moves:
         position *= self.position_trust[tested]
         turnover = 1.6 * (self.turnover.max(0) * self.turnover_trust)[tested]
         rough = np.maximum(
-            pair + self.gainer_prior[np.searchsorted(ONSETS, days), tested],
+            pair + np.maximum(self.gainer_prior, self.loser_prior)[days == ONSETS, tested],
             np.maximum(position, turnover) + self.brand_prior[tested] - 2,
         )
         return self._screened.setdefault(days, (rough, z))
@@ -137,9 +139,10 @@ class Moves:
         moved = np.minimum(np.abs(residual), (share - before) * np.sign(z))
         matters = (moved > LEAST_POINTS) & (moved * recent.size[rows] > LEAST_SHARED)
         rose = matters & (odds > LEAST_ODDS) & (share > market)
-        fell = matters & (odds < 1 / LEAST_ODDS) & (before > 1.2 * market)  # only neighbours part
+        fell = matters & (odds < 1 / LEAST_ODDS) & (before > 1.2 * market)
         scores = surprise(np.abs(z)) + self.partner_prior[columns]
         # Close neighbours' shares wander the most, and their drawing closer is the least news.
+        # They are few, though, and only they can part.
         closeness = (logit(before.clip(1e-4)) - logit(market.clip(1e-4, 0.999)) - 0.4).clip(0, 1.5)
 
         def likeliest(kind: str, allowed: np.ndarray, prior: np.ndarray) -> Finding:
@@ -158,7 +161,7 @@ class Moves:
 
         return (
             likeliest("convergence", rose, self.gainer_prior[rows, slot] - 3 * closeness),
-            likeliest("divergence", fell, self.brand_prior[slot] - 1),
+            likeliest("divergence", fell, self.loser_prior[rows, slot] - 1 + 1.5 * closeness),
         )
 
     def _positions(self, slot: int, split: Split, change: Contrast) -> np.ndarray:

@@ -201,10 +201,12 @@ class Watch:
 
     def _judge(self, moves: Moves, slot: int) -> Finding | None:
         finding = moves.examine(int(slot))
-        if finding is None:
+        # A brand takes months to settle after a move, and that is no second move. Least of all
+        # is it a divergence when the customers whom it has won stop being new.
+        settling = self._since(MOVED)[slot] < SETTLING_DAYS
+        if finding is None or (settling and finding.kind == "divergence"):
             return None
-        # A brand takes months to settle after a move, and that is no second move.
-        margin = SETTLING_MARGIN * (self._since(MOVED)[slot] < SETTLING_DAYS)
+        margin = SETTLING_MARGIN * settling
         # Nor has a young market settled: its contexts are still filling.
         margin += np.interp(self.day, (2 * MONTH, 5 * MONTH), (YOUTH_MARGIN, 0))
         self.scores[0, slot] = score = max(finding.surprise - margin, 0)
