@@ -138,3 +138,23 @@ def test_a_notice_from_outside_is_raised_once_a_day():
         monitor.notice(int(THEN.timestamp()) + hour * 3_600, "accuracy", "It fell.", {"now": 0.1})
     (alert,) = monitor.view.alerts()
     assert (alert.kind, alert.evidence) == ("data", {"cause": "accuracy", "now": 0.1})
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("users", "brands", "events"), [(1, 1, 300), (1, 9, 3_000), (300, 1, 4_000), (300, 2, 6_000)]
+)
+def test_a_tiny_market_that_gives_way_to_guests_of_other_brands_breaks_nothing(
+    users, brands, events
+):
+    first = market_with(users=users, brands=brands, events=events, days=50).events
+    guests = market_with(events=600, days=130, start=START + timedelta(days=50)).events
+    guests = guests.with_columns(user=pl.format("guest{}", pl.int_range(pl.len())), item=None)
+    guests = guests.with_columns(pl.col("item").cast(pl.String), pl.col("brand") + " II")
+    rig = Rig()
+    for part in (first, guests):
+        rig.feed(part).monitor.refresh()
+        view, brand = rig.monitor.view, first["brand"][0]
+        answers = [view.brand(brand), view.compare(brand, THEN), view.map(THEN), view.movers()]
+        assert msgspec.json.decode(msgspec.json.encode(answers))[0]["customers"] > 0
+    assert {alert.kind for alert in rig.structural()} <= {"entrant", "exit"}

@@ -180,7 +180,7 @@ def _link(
             if place >= old:
                 weights[size] = max(place, 1) ** power
             size += 1
-            first_new += place < old
+            first_new += int(place < old)
     # A row at a time, since the matrix is far larger than the cache.
     for place in range(size):
         row = pairs[members[place]]
