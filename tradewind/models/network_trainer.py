@@ -13,7 +13,7 @@ from tradewind.models.adam import Weights
 from tradewind.models.device import training_device
 from tradewind.models.embeddings import Embeddings, item_vectors
 from tradewind.models.memory import Memory
-from tradewind.models.subgraphs import EDGE_FEATURES, Subgraphs, describe_edges
+from tradewind.models.subgraphs import EDGE_FEATURES, Subgraphs, describe_edges, pose
 from tradewind.models.tables import DIMENSIONS, Table, sum_traits, unshorten_gradients
 from tradewind.store.state import State
 
@@ -24,9 +24,9 @@ HEADS = 3
 HIDDEN = 128
 BATCH = 256
 RIVALS = 384
-RATE = 0.001
+RATE = 0.0002  # of the dense layers, which overfit long before the tables do
 RECENCY = 1.5  # see Memory.draw
-PASSES = 2  # over each new subgraph, on average
+PASSES = 2.5  # over each new subgraph, on average
 MOST_STEPS = 1_500  # owed at once
 REMEMBERED = 100_000
 HIDDEN_ITEMS = 0.25  # share of products that a step sees by their traits alone, as if new
@@ -34,7 +34,7 @@ HIDDEN_ITEMS = 0.25  # share of products that a step sees by their traits alone,
 
 class NetworkTrainer:
     def __init__(self) -> None:
-        self._items, self._item_traits, self._user_traits = Table(0.35), Table(0.35), Table(0.2)
+        self._items, self._item_traits, self._user_traits = Table(0.15), Table(0.35), Table(0.2)
         self._user_traits.reserve(USER_TRAIT_SLOTS)
         self._weights = Weights(_first_weights())
         self._memory = Memory(Subgraphs.blank(0), REMEMBERED)
@@ -69,6 +69,7 @@ class NetworkTrainer:
         with training_device() as device, self._weights.training(device) as (weights, descend):
             for _ in range(steps):
                 batch = Subgraphs(*self._memory.draw(BATCH, RECENCY, random))
+                pose(batch.edges, batch.targets, random.random(BATCH))
                 if batch.targets.max() < 0:
                     continue
                 items, graph = _renumber(batch, len(traits), random)
@@ -142,7 +143,7 @@ def _renumber(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The batch's distinct items, and its edges, targets and rivals in terms of them."""
     is_edge, is_target = batch.edges["item"] >= 0, batch.targets >= 0
-    width = max(is_edge.sum(1).max(), 1)
+    width = np.flatnonzero(is_edge.any(0)).max(initial=0) + 1
     edges, is_edge = np.ascontiguousarray(batch.edges[:, :width]).ravel(), is_edge[:, :width]
     targets = batch.targets[is_target]
     rivals = random.choice(targets, RIVALS)

@@ -8,14 +8,15 @@ import numpy as np
 
 from tradewind.graph.batch import CART, DAY, HOUR, ONE, PURCHASE, VIEW
 from tradewind.graph.history import ENTRY, IN_CART, RETURNED, Histories
-from tradewind.graph.kernel import kernel, scramble, step
+from tradewind.graph.kernel import flat_kernel, kernel, scramble, step
 from tradewind.graph.traits import USER_TRAITS
 from tradewind.graph.users import Users, traits_of
 from tradewind.graph.visits import locate
 
 EDGES = 32
-LATEST = 10  # edges kept for the newest events; the others spread over the older ones
+SERVING_EDGES = 64  # a larger sample of the same shape, for a steadier vector
 TARGETS = 12
+HIDDEN_SHARE = 0.4  # of subgraphs that are asked for their own edges
 EDGE_FEATURES = 12
 
 
@@ -56,21 +57,22 @@ def choose_edges(history: np.ndarray, cart: np.ndarray, draw: int, edges: np.nda
 
     Ages count back from the user's own latest event, so that silence changes nothing.
     """
-    size = min(len(cart), EDGES // 2)
+    size = min(len(cart), len(edges) // 2)
     for index in range(size):
         edge = edges[index]
         edge.item, edge.kind, edge.marks = cart[index * len(cart) // size], CART, IN_CART
         edge.time = edge.quantity = edge.price = 0
-    older, slots = len(history) - LATEST, EDGES - size - LATEST
-    for back in range(min(len(history), EDGES - size)):
-        if back >= LATEST and older > slots:
+    latest = len(edges) * 5 // 16  # kept for the newest events; the others spread over the older
+    older, slots = len(history) - latest, len(edges) - size - latest
+    for back in range(min(len(history), len(edges) - size)):
+        if back >= latest and older > slots:
             # Denser among the recent events, and repeats weigh by their number.
-            share = (back - LATEST + draw % 1024 / 1024) / slots
-            back = max(back, LATEST + int(older * share**1.5))
+            share = (back - latest + draw % 1024 / 1024) / slots
+            back = max(back, latest + int(older * share**1.5))
         edges[size] = history[len(history) - 1 - back]
         edges[size].time = history[-1].time - edges[size].time
         size += 1
-    for index in range(size, EDGES):
+    for index in range(size, len(edges)):
         edges[index].item = -1
     return size
 
@@ -78,8 +80,34 @@ def choose_edges(history: np.ndarray, cart: np.ndarray, draw: int, edges: np.nda
 @kernel
 def serving_edges(history: np.ndarray, cart: np.ndarray) -> np.ndarray:
     """The same choice every time, so that a list changes only when something has happened."""
-    edges = np.empty(EDGES, ENTRY)
+    edges = np.empty(SERVING_EDGES, ENTRY)
     return edges[: choose_edges(history, cart, 512, edges)]
+
+
+@flat_kernel
+def pose(edges: np.ndarray, targets: np.ndarray, draws: np.ndarray) -> None:
+    """Make each subgraph a question about taste, which a repeat of one of its edges is not.
+
+    Some are asked for a few of their own edges, which are then hidden, in place of their next
+    links: a history has far more to teach than one visit does.
+    """
+    for row in range(len(edges)):
+        held = left = 0
+        for edge in edges[row]:
+            held += edge.item >= 0
+        for place in range(TARGETS):
+            for edge in edges[row]:
+                if edge.item == targets[row, place]:
+                    targets[row, place] = -1
+            left += targets[row, place] >= 0
+        if held < 4 or (left and draws[row] > HIDDEN_SHARE):
+            continue
+        for place in range(TARGETS):
+            spot = scramble(int(draws[row] * 2**40) + place) % held
+            targets[row, place] = edges[row, spot].item if place < held // 4 else -1
+            for edge in edges[row]:
+                if edge.item == targets[row, place]:
+                    edge.item = -1
 
 
 @kernel
