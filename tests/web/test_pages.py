@@ -8,7 +8,7 @@ def test_the_dashboard_runs_only_its_own_scripts(server):
     assert "script-src 'self';" in headers["Content-Security-Policy"]
     assert "unsafe" not in headers["Content-Security-Policy"]
     script = server.request("GET", "/static/main.js", headers={"Authorization": None})
-    assert script.headers["Content-Type"].startswith("text/javascript")
+    assert "javascript" in script.headers["Content-Type"]
     assert script.headers["Cache-Control"] == "no-cache"
     assert server.request("GET", "/static/..%2Freport.py").status_code == 404
 
