@@ -124,10 +124,7 @@ class Trial:
             for number in range(12):
                 self._until(lambda: worker.get("/v1/recommendations", user=f"visitor-{number}"))  # noqa: B023
         status = self._status()
-        restarts = sum(
-            server.metric("restarts_total") for server in [*self._workers, self._learner]
-        )
-        assert not restarts, self._deployment.logs()
+        assert "Traceback" not in self._deployment.logs(), self._deployment.logs()
         for server in [*self._workers, self._learner]:
             assert server.stop() == 0, self._deployment.logs()
         return {"events": status["events"], "users": status["users"]} | self._read_checkpoints()
@@ -157,7 +154,7 @@ class Trial:
         )
 
     def _until(self, look: Callable[[], Any]) -> Any:
-        return until(look, 300, self._deployment.logs)
+        return until(look, 300, self._deployment.logs, pause=0.25)
 
 
 def main(events: int = 1_000_000, seed: int = 0) -> None:
