@@ -46,7 +46,9 @@ class Change:
 
 
 class Catalogue:
-    def __init__(self, weights: Mapping[str, float] = WEIGHTS) -> None:
+    def __init__(self, weights: Mapping[str, float] = WEIGHTS, by_category: bool = False) -> None:
+        """With `by_category`, the market maps categories, so it is those that rebrand an item."""
+        self._by_category = by_category
         self.items, self.brands, self.categories = Vocabulary(), Vocabulary(), Vocabulary()
         self.regions, self.kinds = Vocabulary(), Vocabulary(WEIGHTS)
         self.trait_names = Vocabulary([""])  # trait 0 is padding
@@ -142,9 +144,10 @@ class Catalogue:
                 fields = fields | self.details(item) | {"available": any(variants.values())}
             elif not overwrite:
                 fields |= self.details(item)
-            brand = self.brand_of[item]
+            mapped_as = self.category_of if self._by_category else self.brand_of
+            before = mapped_as[item]
             self._describe(item, fields)
-            if item < known and self.brand_of[item] != brand:
+            if item < known and mapped_as[item] != before:
                 change.rebranded.append(item)
         self.revision += 1
         return change

@@ -1,4 +1,7 @@
-"""Spreads a user's interest from their own items to neighbours, facets and look-alikes."""
+"""Spreads a user's interest from their own items to neighbours, facets and look-alikes.
+
+The inner loops have no branches. A free slot adds nothing to item 0, which is quicker than asking.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +27,7 @@ from tradewind.recommend.workspace import (
     Scratch,
     Shelf,
     touch,
+    touch_next,
 )
 
 # How many own items lend their neighbours.
@@ -116,15 +120,15 @@ def clear(own: np.ndarray, traits: np.ndarray, scratch: Scratch) -> None:
 def _add_neighbours(
     table: Table, seed: int, shares: tuple[np.float32, ...], half: int, scratch: Scratch
 ) -> None:
-    scores, row = scratch.scores, table.rows[seed]
+    scores, row, count = scratch.scores, table.rows[seed], scratch.touched[0]
     for bucket in table.slots[row.start : row.start + row.buckets]:
         for slot in range(BUCKET):
             item, weight = np.uint32(bucket[slot].item), bucket[slot].weight
-            if weight > 0:
-                touch(scratch, item)
-                scores[item, half + FROM_CART] += weight * shares[FROM_CART]
-                scores[item, half + FROM_RECENT] += weight * shares[FROM_RECENT]
-                scores[item, half + FROM_LASTING] += weight * shares[FROM_LASTING]
+            count = touch_next(scratch, item, count)
+            scores[item, half + FROM_CART] += weight * shares[FROM_CART]
+            scores[item, half + FROM_RECENT] += weight * shares[FROM_RECENT]
+            scores[item, half + FROM_LASTING] += weight * shares[FROM_LASTING]
+    scratch.touched[0] = count
 
 
 @step
@@ -141,11 +145,11 @@ def ask_look_alikes(
         takers = panel.seats_with.rows[row.item]
         for bucket in panel.seats_with.slots[takers.start : takers.start + takers.buckets]:
             for slot in range(BUCKET):
-                if bucket[slot].weight > 0:
-                    seat = np.uint32(bucket[slot].item)
-                    seats[count] = seat
-                    count += likeness[seat] == 0
-                    likeness[seat] += np.float32(share) * np.sqrt(bucket[slot].weight)
+                seat = np.uint32(bucket[slot].item)
+                added = np.float32(share) * np.sqrt(bucket[slot].weight)
+                seats[np.uint32(count)] = seat
+                count += (likeness[seat] == 0) & (added > 0)
+                likeness[seat] += added
 
     podium, floor = scratch.podium[:LOOK_ALIKES], 0.0
     vacate(podium)
@@ -154,17 +158,18 @@ def ask_look_alikes(
         likeness[seat] = 0
         if squared > floor and panel.seats[seat].member != member:
             floor = offer(podium, seat, squared)
+    count = scratch.touched[0]
     for place in podium:
         if place.item < 0:
             break
-        share = np.float32(2 * place.value / np.sqrt(panel.seats[place.item].weight + 2 * one))
+        part = np.float32(2 * place.value / np.sqrt(panel.seats[place.item].weight + 2 * one))
         taken = panel.items_of.rows[place.item]
         for bucket in panel.items_of.slots[taken.start : taken.start + taken.buckets]:
             for slot in range(BUCKET):
-                if bucket[slot].weight > 0:
-                    item = np.uint32(bucket[slot].item)
-                    touch(scratch, item)
-                    scratch.scores[item, BY_LOOK_ALIKES] += share * np.sqrt(bucket[slot].weight)
+                item = np.uint32(bucket[slot].item)
+                count = touch_next(scratch, item, count)
+                scratch.scores[item, BY_LOOK_ALIKES] += part * np.sqrt(bucket[slot].weight)
+    scratch.touched[0] = count
 
 
 @step

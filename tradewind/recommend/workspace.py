@@ -16,7 +16,7 @@ FROM_CART, FROM_RECENT, FROM_LASTING = range(3)
 SAME_VISIT, BY_FACET, ACROSS_VISITS, BY_LOOK_ALIKES = 0, 3, 4, 7
 SOURCES = 8
 # Values of `Scratch.status`.
-UNTOUCHED, OPEN, CLOSED = range(3)
+UNTOUCHED, OPEN, CLOSED = 0, 0b01, 0b11
 
 
 class Shelf(NamedTuple):
@@ -70,7 +70,12 @@ class Scratch(NamedTuple):
 
 @step
 def touch(scratch: Scratch, item: int | np.uint32) -> None:
-    if scratch.status[item] == UNTOUCHED:
-        scratch.status[item] = OPEN
-        scratch.touched[0] += 1
-        scratch.touched[scratch.touched[0]] = item
+    scratch.touched[0] = touch_next(scratch, item, scratch.touched[0])
+
+
+@step
+def touch_next(scratch: Scratch, item: int | np.uint32, count: int) -> int:
+    """`touch` for a loop that keeps the count itself, and stores it when it is done."""
+    status = scratch.status[item]
+    scratch.status[item], scratch.touched[np.uint32(count + 1)] = status | OPEN, item
+    return count + (status == UNTOUCHED)

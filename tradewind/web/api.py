@@ -8,7 +8,6 @@ from functools import cached_property
 
 from tradewind.engine import Engine
 from tradewind.errors import InputError, UnavailableError
-from tradewind.graph.users import user_key
 from tradewind.market.desk import Desk
 from tradewind.service import Service
 from tradewind.settings import Settings
@@ -62,14 +61,6 @@ class Api:
         """The `name` and `source` of the demo that the folder holds; empty for real data."""
         file = self.folder.path / DEMO_FILE
         return json.loads(file.read_bytes()) if file.exists() else {}
-
-    def is_merged(self, user: str) -> bool:
-        """Whether the id, which is no e-mail address, has come to stand for another user."""
-        service = self.service
-        if isinstance(service, Engine):
-            return service._node.shard.resolve(user) != user
-        key = user_key(user)
-        return service._loaded().journal.resolve(key) != key  # type: ignore[attr-defined]
 
     def note_progress(self, done: int, total: int) -> None:
         self.progress = done, total

@@ -119,7 +119,7 @@ def _may_act(api: Api, params: ShopperParams) -> bool:
         raise RefusalError(403, "The token must be this user's, and expire in the next 31 days.")
     if not VISITOR.fullmatch(params.user):
         raise RefusalError(403, "A customer needs a token, signed by the shop's server.")
-    return not api.is_merged(params.user)
+    return not api.service.is_merged(params.user)
 
 
 def _ask(api: Api, params: WidgetListParams) -> lists.ItemList:
