@@ -164,6 +164,9 @@ class Engine(Service):
     def put_users(self, users: Any, options: ReadOptions | None = None) -> IngestReport:
         return self._put_table(USERS, "user", users, options)
 
+    def is_merged(self, user: Id) -> bool:
+        return user_key(self.intake.conceal(user)) in self._node.shard.aliases
+
     def rebuild(self, progress: Progress | None = None) -> None:
         """Replay the log in time order, so that late events and a late catalogue count fully."""
         with self._writing():

@@ -175,6 +175,10 @@ class Service(ABC):
     @abstractmethod
     def put_users(self, users: Any, options: ReadOptions | None = None) -> IngestReport: ...
 
+    @abstractmethod
+    def is_merged(self, user: Id) -> bool:
+        """Whether the id has come to stand for another user."""
+
     def merge_users(self, user: Id, into: Id) -> None:
         """Give a visitor's history, and their later events, to the user they logged in as."""
         self._act({"type": MERGE, "user": user, "into": into})

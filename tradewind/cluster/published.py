@@ -68,7 +68,7 @@ class Published:
             if name == MODEL:
                 self._use(Model.from_state(state, self._replica.scorer.model))
             elif name == MARKET:
-                self._use(MarketView.from_state(state, self._replica.catalogue))
+                self._use(MarketView.from_state(state, self._replica.catalogue, self.market))
             else:
                 self._use(state)
 

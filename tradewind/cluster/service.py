@@ -144,6 +144,9 @@ class ClusterService(Service):
     def put_users(self, users: Any, options: ReadOptions | None = None) -> IngestReport:
         return self._put_table("user", users, options)
 
+    def is_merged(self, user: Id) -> bool:
+        return user_key(self.intake.conceal(user)) in self._loaded().journal.aliases
+
     def _customer(self, user: str) -> Customer:
         stream = self._loaded()
         key = stream.journal.resolve(user_key(user))

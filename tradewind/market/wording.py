@@ -101,9 +101,10 @@ def _circumstances(
     slot, lengths = finding.slots[0], np.array([finding.days])
     growth = watch.traffic.growth(ALL, lengths)
     known = finding.kind != "entrant"
+    first_day = watch.traffic.dates[: watch.traffic.age[slot]].min()
     found: dict[str, Any] = {
         "volume_change": round(growth.change(0, slot), 3) if known else None,
-        "reference_since": moment(watch.traffic.dates[: watch.traffic.age[slot]].min()).isoformat(),
+        "reference_since": moment(first_day).isoformat() if known else None,
     }
     split, space = watch.windows.onsets(slot, lengths), watch.space
     others = np.flatnonzero((space.groups >= 0) & (np.arange(len(space.groups)) != slot))

@@ -25,7 +25,7 @@ class Replica:
     def __init__(self, settings: Settings) -> None:
         # Guards this replica and its process's shards. Held for milliseconds, never for training.
         self.lock = threading.RLock()
-        self.catalogue = Catalogue(settings.weights)
+        self.catalogue = Catalogue(settings.weights, settings.market_level == "category")
         self.graph = ItemGraph(self.catalogue)
         self.scorer = Scorer(self.graph)
         self.lists, self.teacher = Lists(self.scorer), Teacher(self.scorer)
