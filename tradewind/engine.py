@@ -24,7 +24,7 @@ from tradewind.runtime.feeding import Feeding
 from tradewind.runtime.node import BRANDS, EVENTS, ITEM_HINTS, ITEMS, MERGER, USERS, Node
 from tradewind.runtime.recovery import Progress
 from tradewind.runtime.shard import Keyed
-from tradewind.service import Service, Status
+from tradewind.service import Id, Service, Status
 from tradewind.settings import Settings, load_settings
 from tradewind.store.folder import Folder
 from tradewind.streams.columns import to_plain

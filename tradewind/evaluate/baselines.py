@@ -48,7 +48,7 @@ class Baselines:
         return list(islice((target for target in self._best if target not in barred), k))
 
     def buy_again(self, user: str, barred: Collection[str], k: int) -> list[str]:
-        """The user's most frequent items, the newest to them first among equals, then best sellers."""
+        """The user's most frequent items, the newest first among equals, then best sellers."""
         taken = self.taken[user]
         own = sorted(taken, key=taken.__getitem__)[::-1]
         others = (target for target in self._best if target not in taken)

@@ -17,6 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp"},
     "no_cfunc_wrapper": True,
 }
+_FLAT = _OPTIONS | {"_nrt": False, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -31,13 +32,13 @@ def flat_kernel(function: Function) -> Function:
     """
     return cast(
         Function,
-        numba.njit(cache=True, nogil=True, _nrt=False, forceinline=True, **_OPTIONS)(function),
+        numba.njit(cache=True, nogil=True, **_FLAT)(function),
     )
 
 
 def step(function: Function) -> Function:
     """A flat kernel that only other kernels call, which makes it quicker to compile."""
-    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_FLAT)(function))
 
 
 def grown(array: np.ndarray, rows: int, fill: Any = 0) -> np.ndarray:

@@ -6,7 +6,7 @@ from a user's items to the few people who share most of them, and on to what tho
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Panel(NamedTuple):
 
 
 @step
-def add_to_panel(panel: Panel, link: np.record, weight: np.float32) -> None:
+def add_to_panel(panel: Panel, link: Any, weight: np.float32) -> None:
     """A member has one possible seat, and wins it once rivals have outweighed its holder."""
     number = link.member % SEATS
     seat = panel.seats[number]

@@ -17,16 +17,16 @@ class VectorIndex:
         self.size, dimensions = vectors.shape
         self._centres: np.ndarray | None = None
         if vectors.size <= EXACT_UP_TO or self.size <= 2 * SCANNED:
-            self._index = faiss.IndexFlatIP(dimensions)
+            self._index: faiss.Index = faiss.IndexFlatIP(dimensions)
         else:
             self._centres = _centres(vectors, None if like is None else like._centres)
             self._quantiser = faiss.IndexFlatIP(dimensions)
             self._quantiser.add(self._centres)
             lists = len(self._centres)
-            self._index = faiss.IndexIVFFlat(
+            self._index = partitioned = faiss.IndexIVFFlat(
                 self._quantiser, dimensions, lists, faiss.METRIC_INNER_PRODUCT
             )
-            self._index.nprobe = max(SCANNED * lists // self.size, 16)
+            partitioned.nprobe = max(SCANNED * lists // self.size, 16)
         self._index.add(vectors)
 
     def search(self, query: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -57,4 +57,4 @@ def _centres(vectors: np.ndarray, earlier: np.ndarray | None) -> np.ndarray:
         max_points_per_centroid=40,
     )
     clusters.train(vectors, init_centroids=earlier)
-    return clusters.centroids
+    return np.asarray(clusters.centroids)

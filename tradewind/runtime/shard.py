@@ -86,7 +86,7 @@ class Shard:
             return Customer()
         traits = traits_of(self.users.rows, self.users.traits, row)
         key, _, region, *_ = self.users.rows[row].item()
-        return Customer(self.histories.of(row), traits, region, member_of(np.uint64(key)))
+        return Customer(self.histories.of(row), traits, region, int(member_of(np.uint64(key))))
 
     def resolve(self, user: str) -> str:
         """The user that an id stands for after merges, as far as this shard knows."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from tradewind.store.state import State
 from tradewind.streams.schema import EVENT_SCHEMA
 
-_TYPES = {
+_TYPES: dict[str, Any] = {
     "text": pl.String,
     "number": pl.Float64,
     "flag": pl.Boolean,
@@ -22,7 +24,7 @@ _RAW = {"number": "<f8", "time": "<i8", "key": "<u8"}
 
 def to_plain(frame: pl.DataFrame) -> State:
     """Text stays text, so erasure can search for it. Columns of nulls are left out."""
-    plain = {}
+    plain: State = {}
     for column in frame.get_columns():
         if column.null_count() < len(column):
             kind = _NAMES[str(column.dtype)]

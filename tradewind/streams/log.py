@@ -75,7 +75,7 @@ class Log:
         """Rewrite or drop each record that holds one of the texts, and append one, atomically."""
         with self._explained():
             with self._db:
-                positions = set()
+                positions: set[tuple[int]] = set()
                 for text in texts:
                     query = "SELECT position FROM records WHERE instr(body, ?)"
                     positions.update(self._db.execute(query, (msgspec.msgpack.encode(text),)))
