@@ -242,7 +242,7 @@ def workers(kafka: str, scratch: Path) -> None:
 
 
 def _wait_for_rest(learner: Server) -> None:
-    """Until it has spent its training budget, and is nearly idle."""
+    """Until it has spent its training budget."""
     until(lambda: learner.metric("learner_lag") == 0, 600, pause=1)
     spent = -1.0
     while (now := learner.metric("cpu_seconds_total", prefix="process_")) > spent + 0.6:
