@@ -21,7 +21,16 @@ from tradewind.recommend.scorer import Customer
 from tradewind.runtime import background, recovery
 from tradewind.runtime.erasure import erase_from_log
 from tradewind.runtime.feeding import Feeding
-from tradewind.runtime.node import BRANDS, EVENTS, ITEM_HINTS, ITEMS, MERGER, USERS, Node
+from tradewind.runtime.node import (
+    BRANDS,
+    EVENTS,
+    FINGERPRINTS,
+    ITEM_HINTS,
+    ITEMS,
+    MERGER,
+    USERS,
+    Node,
+)
 from tradewind.runtime.recovery import Progress
 from tradewind.runtime.shard import Keyed
 from tradewind.service import Id, Service, Status
@@ -54,7 +63,7 @@ class Engine(Service):
     ) -> None:
         settings = settings or load_settings(**flags)
         self.folder = Folder(settings.data if folder is None else folder)
-        self._writer = threading.RLock()
+        self._writer, self._readers = threading.RLock(), threading.RLock()
         self._background: background.Background | None = None
         self._closed = self._interrupted = False
         self._unsaved = 0
@@ -211,12 +220,15 @@ class Engine(Service):
         if {MERGE, FORGET} & set(piece.get_column("type").unique()):
             is_act = pl.col("type").is_in([MERGE, FORGET])
             acts, piece = self._apply_acts(piece.filter(is_act)), piece.filter(~is_act)
-        events, report = self._node.shard.screen(Keyed.of(piece))
+        offered, clock = Keyed.of(piece), self.replica.graph.clock
+        events, report = self._node.shard.screen(offered)
+        if report.duplicates and len(prints := self._node.shard.unremembered(offered, events)):
+            self._node.apply(self._log.append(FINGERPRINTS, {"keys": prints.tobytes()}))
         if report.accepted:
-            times = events.frame.get_column("time").to_physical()
-            report.late = times.search_sorted((self.replica.graph.clock.now - LATE) * 1_000_000)
-            record = self._log.append(EVENTS, to_plain(events.frame))
+            record, before = self._log.append(EVENTS, to_plain(events.frame)), clock.now
             feeding.apply(events, record.arrived)
+            times = events.frame.get_column("time").to_physical()
+            report.late = times.search_sorted((max(before, clock.started) - LATE) * 1_000_000)
             self._unsaved += report.accepted + RECORD_COST
         report.add(acts)
         return report
@@ -226,11 +238,12 @@ class Engine(Service):
         node, erased = self._node, False
         rows = acts.select("type", "user", "into", pl.col("time").to_physical()).iter_rows()
         for kind, user, into, moment in rows:
-            if any(node.shard.is_erased(name, moment) for name in (user, into or user)):
-                continue
             if kind == FORGET:
-                node.apply(erase_from_log(self._log, node.shard, user, moment))
-                erased = True
+                if node.shard.needs_erasing(user, moment):
+                    node.apply(erase_from_log(self._log, node.shard, user, moment))
+                    erased = True
+            elif any(node.shard.is_erased(name, moment) for name in (user, into)):
+                continue
             elif merger := node.shard.plan_merge(user, into):
                 node.apply(self._log.append(MERGER, merger))
                 self._unsaved += RECORD_COST
@@ -284,7 +297,10 @@ class Engine(Service):
             self._save_if_due(1)
 
     def _use(self, node: Node) -> None:
-        self._node, self.replica = node, node.replica
+        """Nodes share a lock, so that no request gets one's replica and another's shard."""
+        node.replica.lock = self._readers
+        with self._readers:
+            self._node, self.replica = node, node.replica
 
     def _save(self) -> None:
         recovery.save_snapshot(self.folder, self._log, self._node, self.settings)

@@ -64,34 +64,32 @@ class Service(ABC):
         if kind not in ("item", "brand"):
             raise InputError("kind must be 'item' or 'brand'.")
         rules, held = Rules(k, **options), as_names(cart, "cart", MAX_CART)
-        replica = self.replica
-        with replica.lock:
+        with self.replica.lock:
             customer = self._customer_or_nobody(user)
             if kind == "brand":
-                return replica.lists.brands_for_customer(customer, held, bool(new_only), rules)
+                return self.replica.lists.brands_for_customer(customer, held, bool(new_only), rules)
             if user is not None and self.in_holdout(user):
-                return replica.lists.trending(rules, held, customer if new_only else Customer())
-            return replica.lists.for_customer(customer, held, bool(new_only), rules)
+                return self.replica.lists.trending(
+                    rules, held, customer if new_only else Customer()
+                )
+            return self.replica.lists.for_customer(customer, held, bool(new_only), rules)
 
     def similar_items(
         self, item: Id, k: int = 10, **options: Unpack[RuleOptions]
     ) -> list[Recommendation]:
-        replica = self.replica
-        with replica.lock:
-            return replica.lists.similar(str(item), Rules(k, **options))
+        with self.replica.lock:
+            return self.replica.lists.similar(str(item), Rules(k, **options))
 
     def bought_together(
         self, item: Id, k: int = 10, **options: Unpack[RuleOptions]
     ) -> list[Recommendation]:
-        replica = self.replica
-        with replica.lock:
-            return replica.lists.together(str(item), Rules(k, **options))
+        with self.replica.lock:
+            return self.replica.lists.together(str(item), Rules(k, **options))
 
     def trending(self, k: int = 10, **options: Unpack[RuleOptions]) -> list[Recommendation]:
         """The best sellers of the last days."""
-        replica = self.replica
-        with replica.lock:
-            return replica.lists.trending(Rules(k, **options), [])
+        with self.replica.lock:
+            return self.replica.lists.trending(Rules(k, **options), [])
 
     def rerank(
         self,
@@ -103,10 +101,9 @@ class Service(ABC):
     ) -> list[Recommendation]:
         """The caller's own list, such as search results, in the best order for the user."""
         names, held = as_names(items, "items", MAX_K), as_names(cart, "cart", MAX_CART)
-        replica = self.replica
-        with replica.lock:
+        with self.replica.lock:
             customer = self._customer_or_nobody(user)
-            return replica.lists.rerank(customer, names, held, Rules(k, **options))
+            return self.replica.lists.rerank(customer, names, held, Rules(k, **options))
 
     def item(self, item: Id) -> dict[str, Any]:
         """An item's catalogue row; empty if it has none."""
@@ -126,8 +123,8 @@ class Service(ABC):
         """The stream's regions, grouped by their brand mix."""
         from tradewind.market.segments import segment_regions
 
-        replica = self.replica
-        with replica.lock:
+        with self.replica.lock:
+            replica = self.replica
             replica.graph.follow_catalogue()
             catalogue, mix = replica.catalogue, replica.graph.brand_mix()
             regions = list(catalogue.regions.names)

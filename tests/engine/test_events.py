@@ -1,3 +1,4 @@
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -166,3 +167,36 @@ def test_an_empty_engine_answers_every_query(engine):
     assert engine.similar_items("x") == engine.bought_together("x") == engine.trending() == []
     assert engine.nearest_brands("x") == engine.alerts() == []
     assert engine.ingest([]).accepted == engine.status().events == 0
+
+
+def test_a_few_trial_events_do_not_age_the_history_that_follows(engine):
+    engine.ingest([{"user": f"trial{n}", "item": "gum", "type": "view"} for n in range(3)])
+    engine.ingest(orders())
+    assert engine.bought_together("tent", k=1)[0].reason == "Often bought with tent"
+
+
+def test_rows_that_first_came_live_are_remembered_after_their_ids_expire(
+    engine, tmp_path, monkeypatch
+):
+    export = tmp_path / "export.csv"
+    export.write_text("id,user,item,type,time\ne1,ann,pen,purchase,2024-03-01T12:00:00Z\n")
+    engine.ingest([event("ann", "pen", id="e1")])
+    assert engine.ingest(export).duplicates == 1
+    later = time.time() + 9 * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+    engine.ingest([event("bob", "ink", id="e2")])
+    assert engine.ingest(export).duplicates == 1
+
+
+def test_new_only_remembers_what_a_full_history_has_dropped(tmp_path):
+    with Engine(tmp_path) as engine:
+        engine.ingest([event("ann", "first"), event("bob", "other")])
+        engine.ingest([event("ann", f"i{n % 9}", 1 + n / 1e6, "view") for n in range(2_100)])
+    with Engine(tmp_path) as engine:
+        assert names(engine.recommend("ann", new_only=True)) == ["other"]
+
+
+def test_a_products_price_follows_its_first_variant(engine):
+    engine.put_items([{"item": size, "product": "shirt", "price": 10} for size in "SM"])
+    engine.put_items([{"item": "S", "price": 99}])
+    assert names(engine.trending(min_price=50)) == ["shirt"]

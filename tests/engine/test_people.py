@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.shops import event, names, orders
@@ -72,3 +74,24 @@ def test_an_address_is_stored_only_as_a_hash_and_still_works(shop):
     assert files_holding(shop.folder.path, "xample.com") == []
     shop.forget("ANN@example.com")
     assert "tent" in untouched(shop, "ann@example.com")
+
+
+def test_a_merge_does_not_let_erased_events_back_in(shop):
+    shop.forget("c0")
+    shop.merge_users("c0", into="c1")
+    assert shop.ingest([event("c0", "pasta")]).skipped == 1
+
+
+def test_a_second_erasure_works_for_a_client_whose_clock_runs_fast(shop):
+    for hours in (1, 2):
+        soon = datetime.now(UTC) + timedelta(hours=hours)
+        assert shop.ingest([event("hasty", "pen") | {"time": soon}]).accepted == 1
+        shop.forget("hasty")
+        assert "pen" in untouched(shop, "hasty")
+
+
+def test_a_shopper_who_logs_in_still_counts_in_outcomes(shop):
+    shop.ingest([event("visitor", "pen", 10, "impression", list="l1", anonymous=True)])
+    shop.merge_users("visitor", into="ann")
+    shop.ingest([event("ann", "pen", 10.1, price=100.0)])
+    assert (shop.outcomes().recommended.shoppers, shop.outcomes().recommended.revenue) == (1, 100)

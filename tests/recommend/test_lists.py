@@ -114,7 +114,7 @@ def test_reasons_state_what_happened(engine):
         "pen": "Viewed 2 days ago",
         "ink": "Often bought with Fountain pen",
         **dict.fromkeys(["pasta", "sauce", "tent", "stove"], "Popular now"),
-        "gum": "Chosen by other customers",
+        "gum": "Also in the range",
         "kite": "Yet to be discovered",
     }
 
@@ -128,3 +128,10 @@ def test_the_quantity_is_the_users_habit_or_else_the_usual_pack(engine):
     assert {e.item: e.quantity for e in engine.recommend("stranger")} == {"eggs": 12, "ham": 0.25}
     engine.ingest([event("baker", "eggs", 5, quantity=144)])
     assert engine.rerank("baker", ["eggs"])[0].quantity == 144
+
+
+def test_one_basket_is_not_often_and_uneven_gaps_are_not_a_habit(engine):
+    engine.ingest([event("ann", "coffee", day) for day in (0, 1, 300)])
+    engine.ingest([event("bob", item, 300) for item in ["mug"] * 3 + ["spoon"]])
+    assert engine.rerank("ann", ["coffee"])[0].reason == "Bought today"
+    assert "Often" not in engine.bought_together("mug", k=1)[0].reason

@@ -79,7 +79,7 @@ class People:
                 self._release(row, effects)
             elif act == ADOPT:
                 self._adopt(row, cargo, effects)
-            elif act == FORGET and not self._shard.is_erased(row["user"], row["time"]):
+            elif act == FORGET and self._shard.needs_erasing(row["user"], row["time"]):
                 self._erase(row, self._shard.erased_until(row["key"], row["time"]), effects)
             elif act == DROP:
                 self._erase(row, cargo["until"], effects)
@@ -149,7 +149,7 @@ class People:
             table = table.filter(pl.Series(intos, dtype=pl.String).is_null())
         with self._lock:
             if len(table):
-                shard.put_users(table)
+                shard.put_users(shard.screen_users(table))
             for user in cargo["cleared"]:
                 shard.clear_profile(user)
 

@@ -25,6 +25,7 @@ ON_SALE, UNAVAILABLE, BRAND_ITSELF, FOLDED = range(4)
 
 _VOCABULARIES = ("items", "brands", "categories", "regions", "kinds", "trait_names")
 _ITEM_ARRAYS = {"brand_of": ABSENT, "category_of": ABSENT, "price": 0, "standing": 0, "traits": 0}
+_SET_BY_FIRST_VARIANT = ("brand", "category", "price")
 _NO_DETAILS = msgspec.msgpack.encode({})
 
 
@@ -141,7 +142,11 @@ class Catalogue:
             if name in variants:
                 variants[name] = fields.get("available", variants[name])
                 # A variant fills gaps in its product's row, which is on sale while any variant is.
-                fields = fields | self.details(item) | {"available": any(variants.values())}
+                leads = overwrite and name == next(iter(variants))
+                stated = {
+                    key: fields[key] for key in _SET_BY_FIRST_VARIANT if leads and key in fields
+                }
+                fields |= self.details(item) | stated | {"available": any(variants.values())}
             elif not overwrite:
                 fields |= self.details(item)
             mapped_as = self.category_of if self._by_category else self.brand_of

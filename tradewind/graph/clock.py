@@ -31,6 +31,11 @@ class Clock:
         """Seconds since 1970, or 0 until the clock has seen enough visits to start."""
         return int(self.dial[_NOW])
 
+    @property
+    def started(self) -> int:
+        """The first time that the clock showed, or 0."""
+        return int(self.dial[_ORIGIN])
+
     def advance(self, time: np.ndarray, opens_visit: np.ndarray) -> np.ndarray:
         """Move on with these events, and give the stamp of each."""
         room = int(self.dial[_GAPS]) + len(time)

@@ -8,6 +8,8 @@ from tradewind.graph.kernel import grown, kernel, step
 from tradewind.store.state import State
 
 MAX_LENGTH = 2_048
+MOST_OUTGROWN = 50_000  # items remembered beyond a history; only a bot meets more
+_NO_ITEMS = np.zeros(0, np.int32)
 
 ENTRY = np.dtype(
     [
@@ -37,6 +39,7 @@ class Histories:
         self.length = np.zeros(0, np.int32)
         self.capacity = np.zeros(0, np.int32)
         self._end = 0
+        self._outgrown: dict[int, np.ndarray] = {}
 
     def of(self, user: int) -> np.ndarray:
         """A view of one history, valid until the next write. A negative user has none."""
@@ -44,6 +47,14 @@ class Histories:
             return self.entries[:0]
         start = self.start[user]
         return self.entries[start : start + self.length[user]]
+
+    def outgrown_by(self, user: int) -> np.ndarray:
+        """The items of the user's events that no longer fit in their history."""
+        return self._outgrown.get(user, _NO_ITEMS)
+
+    def note_outgrown(self, user: int, items: np.ndarray) -> None:
+        if len(items) and len(held := self.outgrown_by(user)) < MOST_OUTGROWN:
+            self._outgrown[int(user)] = np.union1d(held, items)
 
     def add_users(self, users: int) -> None:
         self.start = grown(self.start, users)
@@ -63,6 +74,7 @@ class Histories:
         )
 
     def replace(self, user: int, entries: np.ndarray) -> None:
+        self.note_outgrown(user, entries["item"][:-MAX_LENGTH])
         entries = entries[-MAX_LENGTH:].copy()
         self.length[user] = 0
         self.reserve(np.full(len(entries), user, np.int32))
@@ -73,22 +85,26 @@ class Histories:
         """Renumber these users from zero and drop all others, leaving no trace in the arena."""
         self.start, self.length = self.start[users], self.length[users]
         self.capacity = self.capacity[users]
+        rows = np.flatnonzero(np.isin(users, list(self._outgrown))).tolist()
+        self._outgrown = {row: self._outgrown[users[row]] for row in rows}
         self._compact(spare=0)
 
     def wipe(self, user: int) -> None:
         start = self.start[user]
         self.entries[start : start + self.capacity[user]] = 0
+        self._outgrown.pop(user, None)
         self.length[user] = 0
 
     def state(self, users: int) -> State:
         length = self.length[:users]
-        return {"entries": _gather(self.entries, self.start, length), "length": length}
+        entries = _gather(self.entries, self.start, length)
+        return {"entries": entries, "length": length, "outgrown": self._outgrown}
 
     def restore(self, state: State) -> None:
         self.entries, self.length = state["entries"], state["length"]
         self.capacity = self.length.copy()
         self.start = np.cumsum(self.length, dtype=np.int64) - self.length
-        self._end = len(self.entries)
+        self._end, self._outgrown = len(self.entries), state["outgrown"]
 
     def _compact(self, spare: int) -> None:
         self.capacity = np.minimum(self.capacity, self.length + self.length // 8 + 1)

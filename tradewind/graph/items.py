@@ -207,7 +207,7 @@ def _apply(
             item.counts[span] += added
             counts.market[span] += added
             _promote(counts.trending[span], link.item % TRENDING_BUCKETS, link, item.counts[span])
-        counts.damping[link.item] = (item.counts[LONG] + growths[LONG]) ** np.float32(-0.3)
+        counts.damping[link.item] = (item.counts[LONG] + growths[LONG] + 1e-20) ** -0.3
         _add_to_facet(counts.facets[0], link, growths[MONTHLY])
         for facet in range(FACETS):
             trait = traits[link.item, facet]

@@ -16,7 +16,14 @@ from tradewind.graph.batch import (
     quantity_code,
     quantity_of,
 )
-from tradewind.graph.history import OPENS_VISIT, RETURNED, RETURNED_WEIGHT, Histories, insert
+from tradewind.graph.history import (
+    MAX_LENGTH,
+    OPENS_VISIT,
+    RETURNED,
+    RETURNED_WEIGHT,
+    Histories,
+    insert,
+)
 from tradewind.graph.kernel import flat_kernel, scramble, step
 from tradewind.graph.users import KNOWN, VISITOR, Users, member_of
 
@@ -55,9 +62,14 @@ def record(users: Users, histories: Histories, batch: Batch, kind_weights: np.nd
     histories.reserve(batch.user)
     size = len(batch.user)
     links = Links(np.zeros(size, LINK), *np.full((2, size, COMPANIONS), -1, np.int32))
-    _record(
-        batch, kind_weights, users.rows, histories.entries, histories.start, histories.length, links
+    arena, outgrown = (
+        (histories.entries, histories.start, histories.length),
+        np.full(size, -1, np.int32),
     )
+    _record(batch, kind_weights, users.rows, *arena, links, outgrown)
+    if len(rows := np.flatnonzero(outgrown >= 0)):
+        for user in np.unique(batch.user[rows]).tolist():
+            histories.note_outgrown(user, outgrown[rows[batch.user[rows] == user]])
     return links
 
 
@@ -70,6 +82,7 @@ def _record(
     start: np.ndarray,
     length: np.ndarray,
     links: Links,
+    outgrown: np.ndarray,
 ) -> None:
     for row in range(len(batch.user)):
         number, link = batch.user[row], links.events[row]
@@ -84,6 +97,8 @@ def _record(
             _undo(history[: length[number]], link, batch.quantity[row], kind_weights[PURCHASE])
             continue
 
+        if length[number] == MAX_LENGTH:
+            outgrown[row] = history[0].item if history[0].time <= link.time else link.item
         place, length[number] = insert(history, length[number], link.time)
         link.weight, link.quantity = batch.weight[row], quantity_code(batch.quantity[row])
         if batch.price[row] > 0:
@@ -155,8 +170,7 @@ def _spread(entries: np.ndarray, draw: int, companions: np.ndarray) -> None:
     count, size = len(entries), len(companions)
     for index in range(min(count, size)):
         entry = entries[index if count <= size else (index * count + draw % count) // size]
-        if not entry.marks & RETURNED:
-            companions[index] = entry.item
+        _enlist(entry, companions, index)
 
 
 @step
@@ -165,8 +179,17 @@ def _reach_back(history: np.ndarray, draw: int, companions: np.ndarray) -> None:
     for index in range(min(len(history), len(companions))):
         share = (index + draw % 1024 / 1024) / len(companions)
         entry = history[len(history) - 1 - max(index, int(len(history) * share * share))]
-        if not entry.marks & RETURNED:
-            companions[index] = entry.item
+        _enlist(entry, companions, index)
+
+
+@step
+def _enlist(entry: Any, companions: np.ndarray, index: int) -> None:
+    """An item is a companion once, or one person's repeats would pass for many people's."""
+    for other in companions[:index]:
+        if other == entry.item:
+            return
+    if not entry.marks & RETURNED:
+        companions[index] = entry.item
 
 
 @step

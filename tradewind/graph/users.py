@@ -35,7 +35,7 @@ def user_keys(users: Sequence[str]) -> np.ndarray:
 
 
 def _digest(user: str) -> bytes:
-    return blake2b(user.encode(), digest_size=8).digest()
+    return blake2b(user.encode(errors="surrogatepass"), digest_size=8).digest()
 
 
 class Users:

@@ -30,10 +30,12 @@ class Subgraphs(NamedTuple):
 
     @classmethod
     def blank(cls, size: int) -> Subgraphs:
+        edges = np.zeros((size, EDGES), ENTRY)
+        edges["item"] = -1
         return cls(
             np.zeros(size, np.uint32),
             np.zeros((size, USER_TRAITS + 1), np.int32),
-            np.zeros((size, EDGES), ENTRY),
+            edges,
             np.full((size, TARGETS), -1, np.int32),
         )
 

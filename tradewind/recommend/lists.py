@@ -52,7 +52,7 @@ class Lists:
         self, customer: Customer, cart: list[str], new_only: bool, rules: Rules
     ) -> list[Recommendation]:
         held, excluded = (numbers(self._catalogue.items, names) for names in (cart, rules.exclude))
-        closed = [held, excluded, customer.history["item"] if new_only else NO_ITEMS]
+        closed = [held, excluded, customer.touched() if new_only else NO_ITEMS]
         allowed, given = ALL_ALLOWED, NO_ITEMS
         if rules.narrows:
             allowed = self._allowed(rules, closed)
@@ -73,7 +73,7 @@ class Lists:
         catalogue = self._catalogue
         closed = flags(catalogue.brands, cart) | flags(catalogue.brands, rules.exclude)
         if new_only:
-            closed[catalogue.brand_of[customer.history["item"]]] = True
+            closed[catalogue.brand_of[customer.touched()]] = True
         allowed = self._allowed(rules, [], brands=True)
         allowed &= ~closed[catalogue.brand_of[: len(allowed)]]
         held = np.concatenate([NO_ITEMS, *map(self._stand_ins, numbers(catalogue.brands, cart))])
@@ -93,11 +93,11 @@ class Lists:
         return [self._as_brand(item, entry) for (item, _), entry in zip(page, found, strict=True)]
 
     def trending(
-        self, rules: Rules, cart: list[str], touched: Customer = _NOBODY
+        self, rules: Rules, cart: list[str], customer: Customer = _NOBODY
     ) -> list[Recommendation]:
         """Best sellers, less the cart and all that a customer has touched."""
         closed = [numbers(self._catalogue.items, names) for names in (cart, rules.exclude)]
-        allowed = self._allowed(rules, [*closed, touched.history["item"]])
+        allowed = self._allowed(rules, [*closed, customer.touched()])
         total = self._graph.counts.market[WEEKLY] or 1
         counts = self._graph.popularity(WEEKLY)
         ranking = ((item, float(counts[item] / total)) for item, _ in self._tail(allowed))

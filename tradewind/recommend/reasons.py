@@ -42,7 +42,7 @@ _FIXED = {
     POPULAR: "Popular now",
     TASTE: "Suits your taste",
     UNTRIED: "Yet to be discovered",
-    OTHER: "Chosen by other customers",
+    OTHER: "Also in the range",
 }
 
 
@@ -125,10 +125,23 @@ def _from_history(items: np.ndarray, history: np.ndarray, now: int) -> np.ndarra
     for index in range(len(items)):
         times, first, last = bought[index, 0], bought[index, 1], bought[index, 2]
         gap = round((last - first) / (times - 1) / DAY) if times >= 3 else 0
-        if gap:
+        if gap and _is_regular(items[index], history, (last - first) / (times - 1)):
             days = max(now // DAY - last // DAY, 0)
             reasons[index, 0], reasons[index, 1], reasons[index, 2] = BOUGHT_REGULARLY, gap, days
     return reasons
+
+
+@step
+def _is_regular(item: int, history: np.ndarray, mean_gap: float) -> bool:
+    """Whether most gaps between purchases are within a factor of two of their mean."""
+    votes, last = 0, 0
+    for entry in history:
+        bought = entry.item == item and entry.kind == PURCHASE and not entry.marks & RETURNED
+        if bought and entry.time > last + VISIT_GAP:
+            if last:
+                votes += 1 if mean_gap / 2 <= entry.time - last <= 2 * mean_gap else -1
+            last = entry.time
+    return votes > 0
 
 
 @step

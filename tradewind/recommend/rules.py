@@ -96,7 +96,9 @@ def as_names(names: Names | None, what: str, limit: int) -> list[str]:
     """One id or several, as text."""
     if names is None:
         return []
-    listed: Sequence[str | int] = [names] if isinstance(names, str | int) else list(names)
+    listed: Sequence[str | int] = (
+        [names] if isinstance(names, str | int | np.integer) else list(names)
+    )
     if len(listed) > limit:
         raise InputError(f"{what} holds {len(listed):,} ids; the limit is {limit:,}.")
     return [str(name) for name in listed]

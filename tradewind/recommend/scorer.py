@@ -27,6 +27,10 @@ class Customer(NamedTuple):
     traits: np.ndarray = np.zeros(USER_TRAITS + 1, np.int32)
     region: int = -1
     member: int = 0  # see member_of
+    outgrown: np.ndarray = NO_ITEMS  # items of events that no longer fit in the history
+
+    def touched(self) -> np.ndarray:
+        return np.concatenate([self.history["item"], self.outgrown])
 
 
 class Model(NamedTuple):
@@ -116,6 +120,8 @@ class Scorer:
         allowed: np.ndarray = ALL_ALLOWED,
     ) -> Scored:
         shelf, graph, (embeddings, ranker) = self.shelf(), self.graph, self.model
+        if new_only and len(customer.outgrown):
+            excluded = np.concatenate([excluded, customer.outgrown])
         taste = embeddings.taste(customer.history, cart, customer.traits)
         nearest = embeddings.index.search(taste, SEARCH_DEPTH)[0].astype(np.int32)
         question = Question(

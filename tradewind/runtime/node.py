@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from collections import deque
 
+import numpy as np
+
 from tradewind.graph.catalogue import Change
 from tradewind.runtime.delta import Delta
 from tradewind.runtime.learner import Learner
@@ -16,8 +18,8 @@ from tradewind.streams.columns import events_from_plain, from_plain
 from tradewind.streams.log import Record
 
 # The kinds of record in the log. ITEM_HINTS are rows found in event files; they only fill gaps.
-KINDS = ("events", "items", "item_hints", "brands", "users", "merge", "erasure")
-EVENTS, ITEMS, ITEM_HINTS, BRANDS, USERS, MERGER, ERASURE = KINDS
+KINDS = ("events", "items", "item_hints", "brands", "users", "merge", "erasure", "fingerprints")
+EVENTS, ITEMS, ITEM_HINTS, BRANDS, USERS, MERGER, ERASURE, FINGERPRINTS = KINDS
 MOST_WAITING = 200_000  # events in deltas; past it, the writer waits for the learner
 
 
@@ -49,6 +51,8 @@ class Node:
                 catalogue.put_brands(from_plain(body).iter_rows(named=True))
             elif record.kind == USERS:
                 self.shard.put_users(from_plain(body))
+            elif record.kind == FINGERPRINTS:
+                self.shard.fingerprints.add(np.frombuffer(body["keys"], "<u8"), record.arrived)
             elif record.kind == MERGER:
                 self.shard.adopt(body["into"], self.shard.release(body["user"], body["into"]))
             else:
@@ -108,6 +112,7 @@ class Node:
         """Call, and use the result, while holding `learning` and with no write under way."""
         self._absorb()
         with self.replica.lock:
+            self.replica.graph.follow_catalogue()  # here, where no request can see it half done
             self.shard.expire(self.replica.graph.clock)
         return {name: getattr(self, name).state() for name in _PARTS}
 

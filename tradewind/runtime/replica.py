@@ -52,7 +52,7 @@ class Replica:
         `pace` scales how many visits become lessons.
         """
         events, teacher = applied.links.events, self.teacher
-        times, done = events["time"].copy(), 0
+        times, done = np.maximum.accumulate(events["time"]), 0  # a return has its purchase's time
         lessons, accuracy = [Lessons.blank(0, WIDTH)], []
         teacher.earn()
         for row in teacher.lessons.pick(events, pace).tolist():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ class Shard:
         self.tombstones: dict[int, int] = {}  # an erased user's key: until when, in microseconds
         self._alias_names: dict[int, str] = {}  # so that erasure can find their events too
         self._profile_columns: list[str] = []
-        self._ids, self._fingerprints = SeenKeys(ID_DAYS), SeenKeys(None)
+        self._ids, self.fingerprints = SeenKeys(ID_DAYS), SeenKeys(None)
 
     def customer(self, row: int) -> Customer:
         """What is known of the user in that row; nothing for row -1."""
@@ -86,7 +87,8 @@ class Shard:
             return Customer()
         traits = traits_of(self.users.rows, self.users.traits, row)
         key, _, region, *_ = self.users.rows[row].item()
-        return Customer(self.histories.of(row), traits, region, int(member_of(np.uint64(key))))
+        member, outgrown = int(member_of(np.uint64(key))), self.histories.outgrown_by(row)
+        return Customer(self.histories.of(row), traits, region, member, outgrown)
 
     def resolve(self, user: str) -> str:
         """The user that an id stands for after merges, as far as this shard knows."""
@@ -100,10 +102,11 @@ class Shard:
         if events.id.any():
             repeated = self._ids.repeats(events.id)
         if events.fingerprint.any():
-            repeated = repeated | self._fingerprints.repeats(events.fingerprint)
+            repeated = repeated | self.fingerprints.repeats(events.fingerprint)
         if self.tombstones:
-            until = [self.tombstones.get(key, -1) for key in self._redirect(events.user).tolist()]
-            erased = events.frame.get_column("time").to_physical().to_numpy() <= until
+            times = events.frame.get_column("time").to_physical().to_numpy()
+            for keys in (events.user, self._redirect(events.user)):
+                erased = erased | (times <= [self.tombstones.get(k, -1) for k in keys.tolist()])
         report = IngestReport(duplicates=int((repeated & ~erased).sum()), skipped=int(erased.sum()))
         report.accepted = len(repeated) - report.duplicates - report.skipped
         if report.skipped:
@@ -112,10 +115,15 @@ class Shard:
             events = events.take(np.flatnonzero(~(repeated | erased)))
         return events, report
 
+    def unremembered(self, offered: Keyed, kept: Keyed) -> np.ndarray:
+        """Fingerprints of file rows that were repeats by id alone, which is forgotten in time."""
+        dropped = np.setdiff1d(offered.fingerprint, kept.fingerprint)
+        return dropped[(dropped != 0) & ~self.fingerprints.repeats(dropped)].astype("<u8")
+
     def remember(self, events: Keyed, arrived: float) -> None:
         """Make these events count as repeats from now on."""
         self._ids.add(events.id, arrived)
-        self._fingerprints.add(events.fingerprint, arrived)
+        self.fingerprints.add(events.fingerprint, arrived)
 
     def apply(self, events: Keyed, found: Lookup) -> Applied:
         """Write screened events, which are in time order and hold no merge or erasure."""
@@ -154,8 +162,7 @@ class Shard:
         return table.filter(~np.array(blocked, bool))
 
     def put_users(self, table: pl.DataFrame) -> None:
-        """Set profile traits from the first few columns that this shard was ever given."""
-        table = self.screen_users(table)
+        """Take a screened table, and set profile traits from the first columns ever given."""
         rows = self._rows(self._redirect(user_keys(table["user"].to_list())))
         self.users.rows["standing"][rows] = KNOWN
         self.users.traits = grown(self.users.traits, self.users.count)
@@ -172,9 +179,15 @@ class Shard:
         if 0 <= (row := self.users.find(user_key(user))) < len(self.users.traits):
             self.users.traits[row] = 0
 
-    def is_erased(self, user: str, time: int) -> bool:
+    def is_erased(self, user: str, moment: int) -> bool:
         """Whether something that the user did at that time, in microseconds, is blocked."""
-        return time <= self.tombstones.get(user_key(user), -1)
+        return moment <= self.tombstones.get(user_key(user), -1)
+
+    def needs_erasing(self, user: str, moment: int) -> bool:
+        """Whether a request is more than the repeat of one that was carried out."""
+        # A tombstone can reach into the future, to cover events from a clock that runs fast.
+        ahead = self.tombstones.get(user_key(user), 0) > time.time() * 1e6
+        return ahead or not self.is_erased(user, moment)
 
     def plan_merge(self, user: str, into: str) -> State | None:
         """The ids to merge, or None if there is nothing to do.
@@ -191,9 +204,14 @@ class Shard:
         """The first half of a merge: give up a user, and leave an alias behind."""
         key = user_key(user)
         row = self.users.find(key)
-        parcel = {"history": self.histories.of(row).copy(), "standing": VISITOR}
-        if row >= 0:
-            parcel["standing"] = int(self.users.rows["standing"][row])
+        customer = self.customer(row)
+        parcel = {
+            "history": customer.history.copy(),
+            "outgrown": customer.outgrown,
+            "traits": customer.traits[:USER_TRAITS],
+            "region": customer.region,
+            "stage": int(self.users.rows["stage"][row]) if row >= 0 else 0,
+        }
         self._wipe(row)
         self.aliases[key], self._alias_names[key] = into, user
         return parcel
@@ -203,18 +221,26 @@ class Shard:
         (row,) = self._rows(user_keys([user]))
         entries = np.concatenate([self.histories.of(row), parcel["history"]])
         self.histories.replace(row, entries[np.argsort(entries["time"], kind="stable")])
-        self.users.rows["standing"][row] = KNOWN
+        self.histories.note_outgrown(row, parcel["outgrown"])
+        facts = self.users.rows[row]
+        facts["standing"], facts["stage"] = KNOWN, max(facts["stage"], parcel["stage"])
+        if facts["region"] < 0:
+            facts["region"] = parcel["region"]
+        if parcel["traits"].any():
+            self.users.traits = grown(self.users.traits, self.users.count)
+            traits = self.users.traits[row]
+            traits[traits == 0] = parcel["traits"][traits == 0]
 
     def merged_into(self, user: str) -> list[str]:
         """The ids on this shard that lead to the user."""
         direct = [self._alias_names[key] for key, into in self.aliases.items() if into == user]
         return [name for alias in direct for name in (alias, *self.merged_into(alias))]
 
-    def erased_until(self, key: int, time: int) -> int:
+    def erased_until(self, key: int, moment: int) -> int:
         """Until when an erasure at that time must block events, to cover all that is held."""
         history = self.histories.of(self.users.find(key))
         latest = int(history["time"][-1]) * 1_000_000 if len(history) else 0
-        return latest + 999_999 if latest > time else time
+        return latest + 999_999 if latest > moment else moment
 
     def forget(self, key: int, until: int) -> None:
         self._wipe(self.users.find(key))
@@ -244,14 +270,14 @@ class Shard:
             "users": self.users.state(),
             "histories": self.histories.state(self.users.count),
             "ids": self._ids.state(),
-            "fingerprints": self._fingerprints.state(),
+            "fingerprints": self.fingerprints.state(),
         } | {name: getattr(self, name) for name in _PLAIN}
 
     def restore(self, state: State) -> None:
         self.users.restore(state["users"])
         self.histories.restore(state["histories"])
         self._ids.restore(state["ids"])
-        self._fingerprints.restore(state["fingerprints"])
+        self.fingerprints.restore(state["fingerprints"])
         for name in _PLAIN:
             setattr(self, name, state[name])
 

@@ -1,0 +1,42 @@
+"""Folders written by released versions must keep opening.
+
+format-1.tar.xz was written by version 0.1.0, and must never be made again. It holds a simulated
+market, a few customers of its own, and two records in the log after the snapshot.
+"""
+
+import json
+import logging
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.shops import event, names
+from tradewind import Engine
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+@pytest.mark.parametrize("source", ["snapshot", "log alone"])
+def test_a_format_1_folder_opens_whole(stored, source, caplog):
+    then = json.loads((stored / "answers.json").read_text())
+    if source == "log alone":
+        (stored / "data/snapshot.zip").unlink()
+    with caplog.at_level(logging.WARNING), Engine(stored / "data", brand_dimensions=8) as engine:
+        status = engine.status()
+        assert [status.users, status.items, status.brands] == then["sizes"]
+        assert names(engine.trending(5)) == then["trending"]
+        assert engine.nearest_brands(then["brand"], k=1)[0].brand == then["nearest"]
+        unseen = names(engine.recommend("Ann@example.com", k=1_000, new_only=True))
+        assert {"sku-1", "sku-2", "sku-3", "sku-4"} & set(unseen) == {"sku-4"}
+        assert engine.is_merged("visitor")
+        assert engine.ingest([event("erased", "sku-1")]).skipped == 1
+        if source == "snapshot":
+            assert status.events == then["events"]
+            assert names(engine.recommend("u1", k=3)) == then["u1"]
+    assert "Rebuilding" not in caplog.text
