@@ -17,7 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp"},
     "no_cfunc_wrapper": True,
 }
-_FLAT = _OPTIONS | {"_nrt": False, "forceinline": True}
+_FLAT: dict[str, Any] = _OPTIONS | {"_nrt": False, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
