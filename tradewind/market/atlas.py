@@ -9,6 +9,7 @@ import numpy as np
 from tradewind.index.vectors import VectorIndex
 from tradewind.market.audience import SHARED, Audiences
 from tradewind.models.autoencoder import Autoencoder
+from tradewind.models.device import one_blas_thread
 from tradewind.models.kmeans import OnlineKMeans, unit
 from tradewind.store.state import State
 
@@ -70,9 +71,10 @@ class Atlas:
         # A few brands are soon learned, and so is the little that a few visits can say.
         full = FULL_STEPS * min(len(landmarks) / 256, visits / 20_000, 1)
         steps = max(round(full * news**1.5), LEAST_STEPS)
-        self.autoencoder.learn(rows[: 2 * LANDMARKS], audiences.brands[landmarks], steps)
-        codes = self.autoencoder.encode(rows)
-        self.embedding = self._embed(unit(codes - codes[:LANDMARKS].mean(0)), order, audiences)
+        with one_blas_thread():
+            self.autoencoder.learn(rows[: 2 * LANDMARKS], audiences.brands[landmarks], steps)
+            codes = self.autoencoder.encode(rows)
+            self.embedding = self._embed(unit(codes - codes[:LANDMARKS].mean(0)), order, audiences)
         self.trained_on, self.trained_day = visits, day
         audiences.placed = audiences.slot_of >= 0
         return True

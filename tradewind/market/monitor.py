@@ -25,6 +25,7 @@ from tradewind.market.subjects import Subjects
 from tradewind.market.tally import FIRST
 from tradewind.market.trips import Trips
 from tradewind.market.view import MarketView, Standing
+from tradewind.models.device import one_blas_thread
 from tradewind.store.state import State
 
 MAX_WAITING, MAX_WAITING_TRIPS = 256, 4_096  # tallies are added up in bulk
@@ -62,8 +63,9 @@ class Monitor:
             return
         self._add_up()
         closed = self.watch.day
-        for date, visits in self.feed.close(now // DAY):
-            self._close(date, visits)
+        with one_blas_thread():
+            for date, visits in self.feed.close(now // DAY):
+                self._close(date, visits)
         if self.watch.day > closed:
             self.view = replace(self.view, standing=self._standing())
 

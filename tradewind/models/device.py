@@ -1,13 +1,26 @@
-"""Where torch trains."""
+"""Where models compute."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
+
+from threadpoolctl import ThreadpoolController
 
 if TYPE_CHECKING:
     import torch
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For numpy's products and decompositions, for the same reason as `training_device`."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from tradewind.store.state import State
 WIDTHS = (64, 32)
 LESSON_SIZE = 40  # candidates kept from one question
 PADDING = -1e4
+ROWS_AT_ONCE = 40
 BATCH = 48
 RATE = 0.004
 RECENCY = 1.3  # see Memory.draw
@@ -166,11 +167,14 @@ def _score(
 ) -> np.ndarray:
     inputs, scores = np.empty_like(features), np.empty(len(features), np.float32)
     _clamp(features, low, high, inputs)
-    hidden = inputs @ first
-    _rectify(hidden, first_bias)
-    hidden = hidden @ second
-    _rectify(hidden, second_bias)
-    _sum_up(scores, features, blend, inputs, direct, hidden, last)
+    # BLAS would share a larger product among threads, which then spin and slow everything else.
+    for start in range(0, len(features), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        hidden = inputs[rows] @ first
+        _rectify(hidden, first_bias)
+        hidden = hidden @ second
+        _rectify(hidden, second_bias)
+        _sum_up(scores[rows], features[rows], blend, inputs[rows], direct, hidden, last)
     return scores
 
 
