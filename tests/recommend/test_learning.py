@@ -100,3 +100,7 @@ def test_falling_accuracy_raises_one_notice(engine):
     assert notice.kind == "data"
     assert "accuracy" in notice.summary
     assert notice.time - erratic[0]["time"] < timedelta(days=7)
+
+
+def test_a_stranger_gets_what_is_trending(trained):
+    assert names(trained.recommend("stranger", k=5)) == names(trained.trending(5))

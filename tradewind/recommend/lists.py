@@ -60,8 +60,13 @@ class Lists:
         scored = self._scorer.score(
             customer, held, new_only=new_only, given=given, excluded=excluded, allowed=allowed
         )
+        shares = _shares(scored.scores)
+        if not (len(scored.own) or customer.traits.any()):
+            # Strangers are too rare among the ranker's lessons for it to beat best sellers here.
+            counts = self._graph.popularity(WEEKLY)[scored.items]
+            shares = counts / (counts.sum() or 1)
         ranking = chain(
-            _ranked(scored.items, _shares(scored.scores)),
+            _ranked(scored.items, shares),
             self._rest(rules, [*closed, scored.items]),
         )
         return self._finish(ranking, rules, Grounds(customer.history, scored.own, scored.taste))
