@@ -10,7 +10,7 @@ import polars as pl
 from tradewind.demo.scene import Scene
 from tradewind.errors import InputError
 
-WEEKS = 10  # of its 53, so that a first run shows results within two minutes
+WEEKS = 7  # of its 53, so that a first run shows results within two minutes
 SHOWN_CATEGORY = "Cold Cereal"
 
 
