@@ -28,7 +28,7 @@ bench: .venv/kernels .venv/peers
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[demo,test]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[demo,test]'
 	touch $@
 
 # numba notices a change to a kernel's own file, but not to a file that the kernel calls into.
