@@ -117,7 +117,7 @@ class Engine(Service):
             held = self._node.shard.events
             if found.items is not None:
                 self._put(ITEM_HINTS, found.items)
-            feeding = Feeding(self._node, found.total, serving=self._background is not None)
+            feeding = self._feeding(found.total)
             for chunk in found.chunks():
                 for piece in feeding.pieces(chunk):
                     report.add(self._ingest_piece(piece, feeding))
@@ -158,7 +158,7 @@ class Engine(Service):
             counts[sent != counts] = 0
             counts[[problem.position for problem in report.problems]] = 0
             shared = plain.filter(counts[plain["record"].to_numpy()] > 0).select(list(EVENT_SCHEMA))
-            feeding = Feeding(self._node, len(shared), serving=self._background is not None)
+            feeding = self._feeding(len(shared))
             for piece in feeding.pieces(shared):
                 self._ingest_piece(piece, feeding)
             feeding.finish()
@@ -215,6 +215,9 @@ class Engine(Service):
                 raise
             self._save_if_due(max(SNAPSHOT_EVERY, self._node.shard.events // 10))
 
+    def _feeding(self, total: int) -> Feeding:
+        return Feeding(self._node, total, serving=self._background is not None)
+
     def _ingest_piece(self, piece: pl.DataFrame, feeding: Feeding) -> IngestReport:
         acts = IngestReport()
         if {MERGE, FORGET} & set(piece.get_column("type").unique()):
@@ -268,7 +271,7 @@ class Engine(Service):
                 table = self._node.shard.screen_users(table)
             self._put(kind, table)
             if kind == ITEMS:
-                Feeding(self._node, 0, serving=self._background is not None).finish()
+                self._feeding(0).finish()
         report.accepted = len(table)
         return report
 
