@@ -19,7 +19,7 @@ from tradewind.graph.users import user_key
 from tradewind.market.view import MarketView
 from tradewind.recommend.scorer import Customer
 from tradewind.runtime import background, recovery
-from tradewind.runtime.erasure import erase_from_log
+from tradewind.runtime.erasure import Erasures
 from tradewind.runtime.feeding import Feeding
 from tradewind.runtime.node import (
     BRANDS,
@@ -238,19 +238,20 @@ class Engine(Service):
 
     def _apply_acts(self, acts: pl.DataFrame) -> IngestReport:
         """Merges and erasures. Doing one twice changes nothing, so they need no ids."""
-        node, erased = self._node, False
+        node, erasures = self._node, Erasures(self._log, self._node)
         rows = acts.select("type", "user", "into", pl.col("time").to_physical()).iter_rows()
         for kind, user, into, moment in rows:
             if kind == FORGET:
-                if node.shard.needs_erasing(user, moment):
-                    node.apply(erase_from_log(self._log, node.shard, user, moment))
-                    erased = True
-            elif any(node.shard.is_erased(name, moment) for name in (user, into)):
+                erasures.add(user, moment)
                 continue
-            elif merger := node.shard.plan_merge(user, into):
+            erasures.settle(user, into)
+            if any(node.shard.is_erased(name, moment) for name in (user, into)):
+                continue
+            if merger := node.shard.plan_merge(user, into):
                 node.apply(self._log.append(MERGER, merger))
                 self._unsaved += RECORD_COST
-        if erased:
+        erasures.carry_out()
+        if erasures.done:
             # The old snapshot holds the person: better none than that one, if the disk is full.
             if not self._log.trimmed_through:
                 self.folder.snapshot.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.shops import event, names, orders
 from tradewind import Engine
+from tradewind.streams.log import Log
 
 
 def untouched(engine, user):
@@ -95,3 +96,29 @@ def test_a_shopper_who_logs_in_still_counts_in_outcomes(shop):
     shop.merge_users("visitor", into="ann")
     shop.ingest([event("ann", "pen", 10.1, price=100.0)])
     assert (shop.outcomes().recommended.shoppers, shop.outcomes().recommended.revenue) == (1, 100)
+
+
+def test_a_batch_of_erasures_takes_one_pass_and_leaves_the_others(shop, monkeypatch):
+    gone = [f"leaver-{n}" for n in range(20)]
+    shop.ingest([event(user, "pen", 10) for user in [*gone, "old-visitor", "stayer"]])
+    shop.put_users([{"user": user, "hobby": "chess"} for user in [*gone, "stayer"]])
+    shop.merge_users("old-visitor", into=gone[0])
+    passes, erase = [], Log.erase
+    monkeypatch.setattr(Log, "erase", lambda *given: passes.append(given[1]) or erase(*given))
+    acts = [{"type": "forget", "user": user} for user in gone * 2]
+    acts.insert(5, {"type": "merge", "user": "c1", "into": "c2"})
+    shop.ingest(acts)
+    assert list(map(len, passes)) == [1]
+    assert files_holding(shop.folder.path, "leaver") == []
+    assert files_holding(shop.folder.path, "old-visitor") == []
+    shop.rebuild()
+    assert (shop.status().events, shop.status().users) == (121, 60)
+
+
+def test_a_merge_does_not_overtake_an_erasure_in_the_same_batch(shop):
+    shop.ingest([event("leaver", "pen", 10), event("ann", "tent", 10)])
+    shop.ingest(
+        [{"type": "forget", "user": "leaver"}, {"type": "merge", "user": "leaver", "into": "ann"}]
+    )
+    assert "pen" in untouched(shop, "ann")
+    assert not shop.is_merged("leaver")
