@@ -73,6 +73,22 @@ def test_retry_after_holds_back_every_message(office, receiver):
     assert office.deliver(after=1) == ["a", "b"]
 
 
+def test_a_rate_limit_holds_back_alerts_that_come_later(office, receiver):
+    receiver.replies.append((429, {"Retry-After": "30"}))
+    assert office.deliver(office.alert("a")) == ["a"]
+    assert office.deliver(office.alert("b"), after=10) == []
+    assert sorted(office.deliver(after=20)) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("form", "state"), [("slack", "failed"), ("json", "sent")])
+def test_what_slack_refuses_is_not_sent_again(office, receiver, form, state):
+    receiver.replies.append((410, {}))
+    alert = office.alert("a")
+    office.deliver(alert, format=form)
+    office.deliver(after=60, format=form)
+    assert office.desk.review([alert])[0].deliveries[0].state == state
+
+
 def test_a_dead_receiver_is_given_up_and_its_url_is_never_shown(office, receiver, caplog):
     receiver.shutdown()
     receiver.server_close()

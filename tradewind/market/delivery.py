@@ -5,9 +5,11 @@ from __future__ import annotations
 import hmac
 import html
 import logging
+import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import fields
+from typing import NamedTuple
 
 import msgspec
 import requests
@@ -21,8 +23,23 @@ PACE = 1.0  # seconds between messages to one webhook, which is Slack's limit
 NEWS_FOR = 3 * 86_400  # an older alert comes from a backfill; also how long sending is tried
 FIRST_RETRY, LONGEST_RETRY, TIMEOUT = 2, 3_600, 10
 SLACK_CHARACTERS = 3_000
+SLACK_REFUSALS = (400, 403, 404, 410)  # such as an archived channel: not to be sent again
+
+# A rate limit is the webhook's, so it also holds back what was queued after it was met.
+_NEXT_DUE = """
+SELECT alert, body, queued, attempts + 1 FROM outbox
+WHERE webhook = :webhook AND state = 'waiting' AND due <= :now AND NOT EXISTS (
+    SELECT 1 FROM outbox WHERE webhook = :webhook AND fault LIKE 'HTTP 429%' AND due > :now
+) ORDER BY due, rowid LIMIT 1
+"""
 
 logger = logging.getLogger("tradewind")
+
+
+class Reply(NamedTuple):
+    fault: str | None = None
+    pause: int = 0  # seconds that the receiver asks us to wait
+    is_final: bool = False
 
 
 class Courier:
@@ -50,10 +67,10 @@ class Courier:
         if not (claimed := self._claim()):
             return False
         alert, body, queued, attempts = claimed
-        fault, pause = self._post(alert, body)
+        fault, pause, is_final = self._post(alert, body)
         now, state = self._clock(), "sent"
         if fault:
-            state = "waiting" if now < queued + NEWS_FOR else "failed"
+            state = "waiting" if now < queued + NEWS_FOR and not is_final else "failed"
             logger.warning("Webhook %r did not take alert %s: %s", self._name, alert, fault)
         due = now + min(FIRST_RETRY * 2 ** (attempts - 1), LONGEST_RETRY)
         with self._desk.transaction() as db:
@@ -104,16 +121,16 @@ class Courier:
         """Putting off its next try keeps other processes from sending the message meanwhile."""
         now = self._clock()
         with self._desk.transaction() as db:
-            return db.execute(
-                """UPDATE outbox SET due = ?, attempts = attempts + 1 WHERE rowid = (
-                    SELECT rowid FROM outbox WHERE webhook = ? AND state = 'waiting' AND due <= ?
-                    ORDER BY due, rowid LIMIT 1
-                ) RETURNING alert, body, queued, attempts""",
-                (now + 2 * TIMEOUT, self._name, now),
-            ).fetchone()
+            db.execute("BEGIN IMMEDIATE")
+            claimed = db.execute(_NEXT_DUE, {"webhook": self._name, "now": now}).fetchone()
+            if claimed:
+                db.execute(
+                    "UPDATE outbox SET due = ?, attempts = ? WHERE alert = ? AND webhook = ?",
+                    (now + 3 * TIMEOUT, claimed[3], claimed[0], self._name),
+                )
+            return claimed
 
-    def _post(self, alert: str, body: bytes) -> tuple[str | None, int]:
-        """What went wrong, if anything, and how many seconds the receiver asks us to wait."""
+    def _post(self, alert: str, body: bytes) -> Reply:
         moment = int(self._clock())
         signature = hmac.new(self._secret, b"%d.%b" % (moment, body), "sha256").hexdigest()
         headers = {
@@ -130,12 +147,19 @@ class Courier:
                 allow_redirects=False,
                 stream=True,
             ) as reply:
-                status, pause = reply.status_code, reply.headers.get("Retry-After", "")
+                return self._understood(reply)
         except requests.RequestException as error:
-            return type(error).__name__, 0  # its message would quote the URL
+            return Reply(type(error).__name__)  # its message would quote the URL
+
+    def _understood(self, reply: requests.Response) -> Reply:
+        status, pause = reply.status_code, reply.headers.get("Retry-After", "")
         if 200 <= status < 300:
-            return None, 0
-        return f"HTTP {status}", min(int(pause), LONGEST_RETRY) if pause.isdecimal() else 0
+            return Reply()
+        fault = f"HTTP {status}"
+        if self._format == "slack" and status in SLACK_REFUSALS:
+            cause = re.fullmatch(rb"[a-z_]+", next(reply.iter_content(64), b"").strip())
+            return Reply(f"{fault} {cause[0].decode()}" if cause else fault, is_final=True)
+        return Reply(fault, min(int(pause), LONGEST_RETRY) if pause.isdecimal() else 0)
 
 
 def couriers(settings: Settings, folder: Folder) -> list[Courier]:
