@@ -86,3 +86,45 @@ def test_table_without_its_key_is_refused(intake):
 
 def test_no_rows_is_an_empty_table(intake):
     assert intake.table([], "user")[0].shape == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "item,brand,weight\n-,,kg\n900,Acme,2\n25671,Bolt,3\n",
+        "item,brand,weight\n900,Acme,2\n25671,Bolt,3\nTotal,,5\n* as of March\n",
+        "item,brand,weight\n900,Acme,2\nSubtotal,,2\n25671,Bolt,3\nSubtotal,,3\n",
+        "```\nitem,brand,weight\n900,Acme,2\n25671,Bolt,3\n```\n",
+        "item;brand;weight\n900;Acme;2,0\n25.671;Bolt;\uff13\n",
+    ],
+)
+def test_catalogue_as_people_save_it_holds_only_its_rows(intake, save, saved):
+    table, report = intake.table(save(saved), "item")
+    assert table.rows() == [("900", "Acme", 2), ("25671", "Bolt", 3)]
+    assert (report.rejected, bool(report.notes)) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "key"),
+    [
+        ("POST,,\n1,Acme,2\n2,Bolt,3", "POST"),
+        ("POST,Acme,n/a\n1,Acme,2\n2,Bolt,3", "POST"),
+        ("hat,none,unknown\na,1,2\nb,2,3", "hat"),
+        ("hat,-,-\na,1,2\nb,2,3", "hat"),
+        ("1,Acme,2\n2,Total,3", "2"),
+        ("a,Acme,2\nTotal,Colgate,3", "Total"),
+        ("a,Acme,2\nb,,", "b"),
+        ("Red hat,,\nCup,Acme,2\nBlue hat,,", "Blue hat"),
+    ],
+)
+def test_rows_that_only_resemble_a_margin_are_kept(intake, save, rows, key):
+    assert key in intake.table(save(f"item,brand,weight\n{rows}\n"), "item")[0]["item"]
+
+
+def test_categories_typed_in_several_ways_are_one(intake, save):
+    path = save("item,category,size\na,TOYS.,1\nb,Toys,#DIV/0!\nc,Toys,3\n")
+    assert intake.table(path, "item")[0].drop("item").rows() == [
+        ("Toys", 1),
+        ("Toys", None),
+        ("Toys", 3),
+    ]

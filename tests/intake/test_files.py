@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 
 from tradewind import InputError
 from tradewind.streams import ordering
+from tradewind.streams.files import grids
 
 HEADER = [
     "InvoiceNo",
@@ -79,6 +80,15 @@ SAVED = {
     "title": lambda: "sep=,\nSales, March\n\n" + sheet(),
     "empty rows": lambda: sheet().replace("\n", "\n\n,,,,,,\n  \n"),
     "two exports joined": lambda: sheet(rows=SALES[:2]) + sheet(rows=SALES[2:]),
+    "units row": lambda: sheet().replace("\n", "\n,,,pcs,,£,\n", 1),
+    "total and footnote": lambda: sheet() + "Total,,,1202,,1241.69,\nExported on 1 April\n",
+    "code fence": lambda: f"```csv\n{sheet()}```\n",
+    "json in a fence": lambda: b"```json\n" + written("write_json") + b"\n```",
+    "json with comments": lambda: (
+        "// March\n"
+        + json.dumps(json.loads(written("write_json")), indent=1).replace("{\n", "{\n // a [row\n")
+    ),
+    "json lines with commas": lambda: b"# March\n" + written("write_ndjson").replace(b"\n", b",\n"),
     "newest first": lambda: sheet(rows=SALES[::-1]),
     "float ids": lambda: sheet().replace("17850", "17850.0"),
     "null words": lambda: sheet().replace("3.5,\n", "3.5,NULL\n"),
@@ -160,6 +170,47 @@ def test_ambiguous_number_stops_the_import_until_the_mark_is_given(read, save):
     assert [read(path, decimal=mark)[0]["quantity"].item() for mark in ".,"] == [1.2, 1200]
 
 
+def purchases(users, separator=";", price="1,5"):
+    rows = [["customer", "sku", "price"], *([user, "a", price] for user in users)]
+    return "".join(separator.join(row) + "\n" for row in rows)
+
+
+def test_ids_with_thousands_points_are_numbers_if_the_whole_file_shows_it(read, save, monkeypatch):
+    monkeypatch.setattr(grids, "_BATCH_CELLS", 120)
+    events, found = read(save(purchases(["2.372"] * 100 + ["900"])))
+    assert set(events["user"]) == {"2372", "900"}
+    assert "thousands marks" in found.report.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("users", "dialect"),
+    [
+        (["2.372", "900"], {"separator": ",", "price": "1"}),
+        (["2.372", "900"], {"separator": "\t", "price": "1.5"}),
+        (["2.372", "900", "802.758.87"], {}),
+        (["2.372", "1900"], {}),
+    ],
+)
+def test_codes_with_points_are_kept_as_written(read, save, users, dialect):
+    assert read(save(purchases(users, **dialect)))[0]["user"].to_list() == users
+
+
+def test_ids_that_may_be_codes_or_numbers_stop_the_import_until_told(read, save):
+    path = save(purchases(["100", "100.001"]))
+    with pytest.raises(InputError, match=r"Row 3 .*100\.001.*dotted_ids"):
+        read(path)
+    told = [read(path, mapping={"dotted_ids": kind})[0]["user"][1] for kind in ("text", "numbers")]
+    assert told == ["100.001", "100001"]
+
+
+@pytest.mark.parametrize("size", [39, 40, 41, 42, 100])
+def test_margins_are_found_wherever_batches_end(read, save, monkeypatch, size):
+    monkeypatch.setattr(grids, "_BATCH_CELLS", 120)
+    _, found = read(save(purchases(["u"] * size) + "Total;;99\nSource: the till\n"))
+    assert (found.total, found.report.rejected) == (size, 0)
+    assert found.understood["margin_rows"] == [size + 2, size + 3]
+
+
 def test_time_zone_applies_only_to_times_without_one(read, save):
     times = ["2024-07-01 12:00:00", "1 Jul 2024 12:00", "2024-07-01T10:00:00Z", "1719828000"]
     path = save("user,type,item,time\n" + "".join(f"u,view,a,{time}\n" for time in times))
@@ -193,12 +244,14 @@ def test_id_rounded_by_a_spreadsheet_is_rejected(read, save):
         (b"PK\x03\x04 and no more", "workbook"),
         ('[{"user": "u", "type": "view", "item": "a"}, {"user":', "record 2"),
         ('[{"user": "u", "type": "view", "item": "a"}', "cut short"),
+        ('{"user": "u", "type": "view", "item": "a",\n}', "remove the comma"),
+        ('{"user": "u", // Ann\n "type": "view", "item": "a"}', "remove the comment"),
         ("colour,size\nred,4\n", "--mapping"),
         ("user,item\nu,a\n", "No column holds the type"),
         ("customer,sku,paid,sent\nu,a,2024-01-01,2024-01-02\n", 'time = "paid"'),
         (bytes(range(256)), "UTF-8"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_unusable_file_gets_an_error_that_names_the_cause(read, save, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -262,3 +315,31 @@ def test_import_sorted_on_disk_equals_one_sorted_in_memory(intake, tmp_path, mon
     assert max(map(len, chunks)) <= 100_000
     assert events["item"].cast(pl.Int64).equals(log.sort("time", maintain_order=True)["item"])
     assert events["fingerprint"].n_unique() == size
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_batch_size_and_overlap_of_exports_gives_the_same_rows(read, save, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    sales = [
+        [
+            f"{order}",
+            f"s{random.integers(3)}",
+            "Mug",
+            1,
+            datetime(2024, 3, 1 + order // 5),
+            3.5,
+            who,
+        ]
+        for order, who in enumerate(random.choice(["7", "8", None], 80))
+        for _ in range(random.integers(1, 5))
+    ]
+    whole, _ = read(save(sheet(rows=sales)))
+    monkeypatch.setattr(grids, "_BATCH_CELLS", int(random.integers(7, 500)))
+    start, stop = sorted(random.integers(1, 80, 2))
+    exports = (
+        [s for s in sales if int(s[0]) <= stop],
+        [s for s in sales if int(s[0]) >= start][::-1],
+    )
+    parts = pl.concat(read(save(sheet(rows=rows, delimiter=";")))[0] for rows in exports)
+    assert len(whole) == len(sales)
+    assert_frame_equal(parts.unique("fingerprint"), whole, check_row_order=False)

@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tradewind import InputError
-from tradewind.streams.files import grids
+from tradewind.streams.files import grids, margins
 
 SHOPIFY = """\
 Name,Email,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem price,\
@@ -41,7 +41,7 @@ SEGMENT = [
         "properties": {"order_id": "o", "products": PRODUCTS},
     },
     {"type": "track", "userId": "u", "event": "Cart Viewed", "properties": {"products": PRODUCTS}},
-    {"type": "track", "userId": "u", "event": "Order Refunded", "properties": {"order_id": "o"}},
+    {"type": "track", "userId": "u", "event": "Order Refunded", "properties": {"order_id": "x"}},
     {"type": "alias", "userId": "u", "previousId": "old"},
 ]
 SEGMENT = [
@@ -79,6 +79,7 @@ def test_shopify_orders_fill_down_and_skip_cancelled_ones(
     read, save, intake, monkeypatch, cells_per_batch
 ):
     monkeypatch.setattr(grids, "_BATCH_CELLS", cells_per_batch)
+    monkeypatch.setattr(margins, "_EDGE_ROWS", 1)
     events, found = read(save(SHOPIFY))
     ann = intake.conceal("ann@example.com")
     assert events.select("user", "item", "discount", "region", pl.col("time").dt.hour()).rows() == [

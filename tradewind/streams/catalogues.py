@@ -11,13 +11,13 @@ from tradewind import limits
 from tradewind.errors import InputError
 from tradewind.streams import cells, shopify_products
 from tradewind.streams.checks import Checks, ids
-from tradewind.streams.fields import ROUNDED_ID, as_id
 from tradewind.streams.identity import EMAIL, conceal_column, without_names
 from tradewind.streams.layouts import Layout, built_in
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.rows import fold
+from tradewind.streams.saved_ids import reject_rounded
 from tradewind.streams.schema import IngestReport
-from tradewind.streams.tables import Table, read_table
+from tradewind.streams.tables import Table
 from tradewind.streams.verdicts import Verdicts, count_problems
 
 _IDS = ("item", "brand", "user", "product")
@@ -61,7 +61,7 @@ def read_catalogue(
     usual = _usual_names(key)
     usual |= {f: names for f, names in (mapping.columns if mapping else {}).items() if f in usual}
     known = {fold(name) for names in usual.values() for name in names}
-    table = read_table(source, options, known)
+    table = Table(source, options, known, mapping.dotted_ids if mapping else None)
     report = IngestReport()
     count_problems(report, table.problems)
     if not table.frame.width and not len(table.positions):
@@ -85,6 +85,7 @@ def read_catalogue(
     rows = rows.select(c.name for c in rows if c.name in own or c.count())
     unique = rows.unique(key, keep="last", maintain_order=True)
     report.duplicates = len(rows) - len(unique)
+    report.notes += table.notes
     return unique, report
 
 
@@ -130,9 +131,8 @@ def _checked(table: Table, name: str, is_own: bool, verdicts: Verdicts) -> pl.Se
     column = table.frame[name]
     if is_own and name in _IDS:
         if table.typed_by_hand:
-            column = as_id(column, exact=False)
-            reason = f"{name} was rounded by a spreadsheet (as 1.23E+12): export it as text"
-            verdicts.reject(column.str.contains(ROUNDED_ID), reason)
+            column = table.as_ids(column)
+            reject_rounded(column, name, verdicts)
         return ids({name: column}, verdicts)[name]
     if is_own and name == "available":
         return cells.flags(column, name, verdicts)
@@ -145,7 +145,8 @@ def _checked(table: Table, name: str, is_own: bool, verdicts: Verdicts) -> pl.Se
     may_be_numbers = not is_own and (table.typed_by_hand or column.dtype.is_numeric())
     if may_be_numbers and (numbers := table.as_numbers(name, share=0.95)) is not None:
         return cells.blank(numbers, ~numbers.is_finite())
-    text = pl.lit(cells.texts(column))
+    is_label = table.typed_by_hand and (name == "category" or not is_own)
+    text = pl.lit(table.as_labels(name) if is_label else cells.texts(column))
     text = text.str.normalize("NFC") if table.typed_by_hand else text
     return pl.select(
         pl.when(~text.is_in(["", cells.UNUSABLE])).then(cells.shortened(text))

@@ -16,17 +16,16 @@ from tradewind.streams import cells, messages
 from tradewind.streams.checks import ID_FIELDS
 from tradewind.streams.layouts import EACH, Layout
 from tradewind.streams.rows import Rows, fold
+from tradewind.streams.saved_ids import as_id
 
 NUMBER_FIELDS = ("quantity", "price", "discount", "total", "total_discount")
-_IDS = (*ID_FIELDS, "visitor", "product")
+IDS = tuple(name for name in (*ID_FIELDS, "visitor", "product") if name != "type")
 _CLOCK_ALONE = r"(?i)^(?:1899-12-3\d )?(\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)$"
-# A spreadsheet shows an id of twelve digits or more like this, and then saves what it shows.
-ROUNDED_ID = r"^\d(?:[.,]\d+)?E\+(?:1[1-9]|[2-9]\d)$"
 
 
 @dataclass
 class Picked:
-    """One row per order line, with the layout's fields, `position`, `line` and `skip`."""
+    """A row per order line: the layout's fields, `position`, `line`, `skip` and `refunded`."""
 
     frame: pl.DataFrame
     sources: dict[str, list[str]]  # the columns in which each field was found
@@ -41,7 +40,7 @@ def pick(rows: Rows, layout: Layout) -> Picked:
         found = [column for column in looked_up if column is not None]
         # A table's second price column is another price; a message's is another spelling.
         is_table = isinstance(rows.content, pl.DataFrame) and not layout.each
-        if field != "time" and (layout.exact or (is_table and field not in _IDS)):
+        if field != "time" and (layout.exact or (is_table and field not in (*IDS, "type"))):
             found = found[:1]
         if not found:
             continue
@@ -53,11 +52,12 @@ def pick(rows: Rows, layout: Layout) -> Picked:
         else:
             tidy = [_text(column, field, layout, rows.typed_by_hand) for column in found]
             fields[field] = _first_filled(tidy)
-    skip = [pl.Series([None], dtype=pl.String).new_from_index(0, len(finder.lines))]
-    for name, marks in layout.skip.items():
-        if (column := finder.find(name, flags=True)) is not None:
-            skip.append(_skip_reason(cells.texts(column), name, marks))
-    extra = {"position": finder.positions, "line": finder.lines, "skip": _first_filled(skip)}
+    extra = {
+        "position": finder.positions,
+        "line": finder.lines,
+        "skip": _marked(finder, layout.skip),
+        "refunded": _marked(finder, layout.refunded),
+    }
     return Picked(pl.DataFrame(fields | extra), sources)
 
 
@@ -68,7 +68,16 @@ def _first_filled(columns: list[pl.Series]) -> pl.Series:
     return first
 
 
-def _skip_reason(column: pl.Series, name: str, marks: list[str]) -> pl.Series:
+def _marked(finder: _Finder, marks: dict[str, list[str]]) -> pl.Series:
+    """The first of the marks that each row has, in words."""
+    found = [pl.Series([None], dtype=pl.String).new_from_index(0, len(finder.lines))]
+    for name, values in marks.items():
+        if (column := finder.find(name, flags=True)) is not None:
+            found.append(_in_words(cells.texts(column), name, values))
+    return _first_filled(found)
+
+
+def _in_words(column: pl.Series, name: str, marks: list[str]) -> pl.Series:
     if "*" in marks:
         return pl.select(pl.when(column != "").then(pl.lit(f"{name} is set"))).to_series()
     reasons = {mark.lower(): f"{name} is {mark}" for mark in marks}
@@ -77,7 +86,7 @@ def _skip_reason(column: pl.Series, name: str, marks: list[str]) -> pl.Series:
 
 def _text(column: pl.Series, field: str, layout: Layout, typed_by_hand: bool) -> pl.Series:
     text = cells.texts(column)
-    if typed_by_hand and field in _IDS and field != "type":
+    if typed_by_hand and field in IDS:
         text = as_id(text, layout.exact)
     if typed_by_hand and not layout.exact:
         text = text.str.normalize("NFC")
@@ -88,22 +97,6 @@ def _text(column: pl.Series, field: str, layout: Layout, typed_by_hand: bool) ->
     }
     absent = text.is_in([*spellings, "NaN"] if "nan" in words else list(spellings))
     return cells.blank(text, absent)
-
-
-def as_id(text: pl.Series, exact: bool) -> pl.Series:
-    """Undo what a spreadsheet or a data frame does to ids that look like numbers."""
-    if not text.str.contains(r"^=|^\d+[.,\xa0\u202f]\d").any():
-        return text
-    text = text.str.replace(r'^="(.*)"$', "$1")
-    whole = text.str.contains(r"^(?:\d+|\d{1,3}(?:[,.\xa0\u202f]\d{3})+)[.,]0{1,2}$")
-    grouped = text.str.contains(r"^\d{1,3}(?:[,\xa0\u202f]\d{3})+$")
-    short = text.str.contains(r"^\d{1,3}$") & grouped.any()
-    decimal = text.str.contains(r"^\d+[.,]\d+$") & ~whole & ~grouped
-    # Next to 1.1, or in Tradewind's own layout next to 1, the id 1.0 means what it says.
-    if decimal.any() or (exact and not (whole | grouped | short).all()):
-        return text
-    digits = text.str.replace(r"[.,]0{1,2}$", "").str.replace_all(r"\D", "")
-    return digits.zip_with((whole | grouped).fill_null(False), text)
 
 
 def _moment(found: list[pl.Series]) -> pl.Series:

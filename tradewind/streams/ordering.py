@@ -87,7 +87,7 @@ class TimeSorter:
         yield pl.concat(pool).sort(_KEY)
 
 
-def content_hashes(events: pl.DataFrame, timed: pl.Series | None) -> pl.Series:
+def content_hashes(events: pl.DataFrame, timed: pl.Series) -> pl.Series:
     """Hash what a row says, leaving out what changes between exports, such as a brand's name.
 
     Data folders remember these values, so the recipe must never change.
@@ -98,7 +98,7 @@ def content_hashes(events: pl.DataFrame, timed: pl.Series | None) -> pl.Series:
     parts = [
         *map(pl.col, ("id", "user", "type", "order", "into")),
         pl.coalesce("item", "\x1e" + pl.col("brand")),
-        pl.when(False if timed is None else timed).then(moment),
+        pl.when(timed).then(moment),
         (pl.col("quantity") * 1000).round().cast(pl.Int64, strict=False),
     ]
     line = pl.concat_str([part.cast(pl.String).fill_null("") for part in parts], separator="\x1f")

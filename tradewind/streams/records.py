@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from tradewind.streams import cells, layouts, messages
+from tradewind.streams import cells, layouts, messages, refunds
 from tradewind.streams.checks import Checks, Columns
 from tradewind.streams.fields import pick
-from tradewind.streams.imports import Import, ItemDetails
+from tradewind.streams.imports import Import
+from tradewind.streams.item_details import ItemDetails
 from tradewind.streams.layouts import Layout
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.ordering import CHUNK_ROWS, TimeSorter
@@ -73,11 +74,12 @@ class RecordReader:
                 verdicts = Verdicts(len(places))
             else:
                 spelling = Spelling(self._options, {})
-                translator = Translator(layout, self._checks.types, self._checks.secret, spelling)
+                translator = Translator(layout, self._checks, spelling)
                 event, verdicts = translator.translate(pick(Rows(objects, places), layout).frame)
             positions = rows.positions.gather(event["position"])
             part = self.checked(event, positions, verdicts, now, layout is not None)
-            parts.append(part.hstack(verdicts.sound(event["position"].to_frame("place"))))
+            marks = pl.select(place=event["position"], refunded=event.get("refunded"))
+            parts.append(refunds.with_returns(part.hstack(verdicts.sound(marks))))
         return [pl.concat(parts).sort("place", maintain_order=True).drop("place")] if parts else []
 
     def _by_layout(self, objects: list[Mapping[str, Any]]) -> list[tuple[Layout | None, pl.Series]]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import polars as pl
 
 from tradewind.streams import cells
-from tradewind.streams.fields import as_id
 from tradewind.streams.rows import fold
 from tradewind.streams.tables import Table
 
@@ -50,7 +49,7 @@ def fold_variants(table: Table) -> None:
     whole = col("title", "brand", "category", "status", "image")
     rows = rows.with_columns(
         whole.drop_nulls().first().over("handle"),
-        sku=as_id(rows["sku"], exact=False),
+        sku=table.as_ids(rows["sku"]),
         options=pl.when(~options.is_in(["", "Default Title"])).then(" - " + options),
         in_stock=(stock.fill_null(1) > 0)
         | untracked

@@ -12,11 +12,11 @@ from typing import Any
 import polars as pl
 
 from tradewind.errors import InputError
-from tradewind.streams import dates
+from tradewind.streams import dates, saved_ids
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.times import UTC_TIME, microseconds
 
-# Reads a whole source again, for its "dates" or its "numbers".
+# Reads a whole source again, for its "numbers" or for one field, such as "time".
 Survey = Callable[[str], Iterable[pl.Series]]
 
 BLANKS = ["", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
@@ -35,19 +35,57 @@ class Spelling:
     """Without a survey, as for messages, an ambiguous value is left as it is, to be rejected."""
 
     def __init__(
-        self, options: ReadOptions, facts: dict[str, Any], survey: Survey | None = None
+        self,
+        options: ReadOptions,
+        facts: dict[str, Any],
+        survey: Survey | None = None,
+        dotted_ids: str | None = None,
     ) -> None:
         self._options = options
         self._facts = facts
         self._survey = survey
         self._decimal: str | None = options.decimal
         self._date_order: str | None = options.date_order
+        self._dotted_ids = dotted_ids
+        self._fit: dict[str, tuple[bool, bool]] = {}  # of each surveyed column of ids
+
+    def ids(self, columns: dict[str, pl.Series], positions: pl.Series) -> dict[str, pl.Series]:
+        """Those columns of ids that hold numbers with points for thousands, without the points."""
+        # Only programs that write decimal commas do this, and they separate cells otherwise.
+        if self._facts.get("separator", ",") == "," or self._dotted_ids == "text":
+            return {}
+        assert self._survey
+        dotted = {}
+        for name, column in columns.items():
+            if (marked := column.str.contains(saved_ids.WITH_POINTS)).any():
+                if name not in self._fit:
+                    self._fit[name] = saved_ids.fit_thousands(self._survey(name))
+                if self._fit[name][0]:
+                    dotted[name] = marked.arg_true()[0]
+        if dotted and self._dotted_ids is None:
+            name, row = next(iter(dotted.items()))
+            self._dotted_ids = self._settle_ids(name, columns[name][row], positions[row])
+            self._facts["dotted_ids"] = self._dotted_ids
+        if self._dotted_ids == "text":
+            return {}
+        return {name: columns[name].str.replace_all(".", "", literal=True) for name in dotted}
+
+    def _settle_ids(self, name: str, example: str, position: int) -> str:
+        if (self._decimal or self._shown_decimal()) == ".":
+            return "text"
+        if any(is_sure for _, is_sure in self._fit.values()):
+            return "numbers"
+        raise InputError(
+            f"Row {position} has the {name} {example}, which could be a code or the number "
+            f'{example.replace(".", "")}. Say which in a --mapping file: dotted_ids = "text" or '
+            'dotted_ids = "numbers".'
+        )
 
     def numbers(self, column: pl.Series, positions: pl.Series) -> pl.Series:
         """Text in which every readable number is plain and every blank is null."""
         if column.dtype != pl.String:
             return column
-        if not column.str.contains(r"[^\d.-]|^[\d-]{1,4}\.\d{3}$|\..*\.|\d-|^-*$").any():
+        if not column.str.contains(r"[^0-9.-]|^[\d-]{1,4}\.\d{3}$|\..*\.|\d-|^-*$").any():
             return column
         parts = _number_parts(column)
         unsure = parts["either"]
@@ -73,13 +111,18 @@ class Spelling:
         is_blank = pl.col("text").str.to_lowercase().is_in(BLANKS)
         return parts.select(pl.when(~is_blank).then(value)).to_series()
 
-    def _settle_decimal(self, unsure: pl.DataFrame, example: str, position: int) -> str:
+    def _shown_decimal(self) -> str | None:
         assert self._survey
         for column in self._survey("numbers"):
             parts = _number_parts(column.unique())
             points, commas = parts["point"].sum(), parts["comma"].sum()
             if points != commas:
                 return "." if points > commas else ","
+        return None
+
+    def _settle_decimal(self, unsure: pl.DataFrame, example: str, position: int) -> str:
+        if shown := self._shown_decimal():
+            return shown
         # Programs that write decimal commas separate cells with something else.
         separator = self._facts.get("separator")
         has_comma = unsure["digits"].str.contains(",").any()
@@ -117,7 +160,7 @@ class Spelling:
     def _settle_date_order(self, usual: str | None, example: str, position: int) -> str:
         assert self._survey
         day_first = month_first = 0
-        for column in self._survey("dates"):
+        for column in self._survey("time"):
             parts = dates.parts(column.unique())
             day_first += int(parts["day_first"].sum())
             month_first += int(parts["month_first"].sum())

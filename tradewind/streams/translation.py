@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
-from tradewind.streams import cells
-from tradewind.streams.checks import Columns, quotable
-from tradewind.streams.fields import NUMBER_FIELDS, ROUNDED_ID
+from tradewind.streams import cells, refunds
+from tradewind.streams.checks import Checks, Columns, quotable
+from tradewind.streams.fields import IDS, NUMBER_FIELDS
 from tradewind.streams.identity import pseudonyms, without_names
 from tradewind.streams.layouts import Layout
 from tradewind.streams.ordering import CHUNK_ROWS, hashes
 from tradewind.streams.rows import fold
+from tradewind.streams.saved_ids import reject_rounded
 from tradewind.streams.schema import FORGET, MERGE
 from tradewind.streams.spelling import Spelling
 from tradewind.streams.times import microseconds
 from tradewind.streams.verdicts import Verdicts
 
 SKIP, LOGIN = "skip", "login"
-_ORDER_FIELDS = ("user", "person", "time", "region", "skip")
+_ORDER_FIELDS = ("user", "person", "time", "region", "skip", "refunded")
 _ALWAYS_THERE = ("user", "type", "item", "brand", "order", "visitor")
 
 
@@ -55,14 +56,15 @@ def _filled(frame: pl.DataFrame) -> pl.DataFrame:
 
 class Translator:
     def __init__(
-        self, layout: Layout, types: Collection[str], secret: bytes, spelling: Spelling
+        self, layout: Layout, checks: Checks, spelling: Spelling, sees_orders: bool = False
     ) -> None:
+        """With `sees_orders`, the caller can find the lines of an order that a refund names."""
         self._layout = layout
-        self._secret = secret
+        self._secret = checks.secret
+        self._sees_orders = sees_orders
         self._spelling = spelling
-        self._meanings = {
-            fold(name): name for name in (*types, MERGE, FORGET) if layout.exact or name != FORGET
-        }
+        acts = (MERGE, FORGET) if layout.exact else (MERGE,)
+        self._meanings = {fold(name): name for name in (*checks.types, *acts)}
         self._stated = {fold(name) or name: kind for name, kind in layout.types.items()}
 
     def translate(self, picked: pl.DataFrame) -> tuple[Columns, Verdicts]:
@@ -81,10 +83,11 @@ class Translator:
         verdicts = Verdicts(len(frame))
         for reason in event["skip"].drop_nulls().unique().sort():
             verdicts.skip(event["skip"] == reason, reason)
+        event |= self._spelling.ids({n: event[n] for n in IDS if n in event}, event["position"])
         self._read_figures(event, verdicts)
         if not layout.exact:
             self._identify(event, verdicts)
-            _screen(event, verdicts, layout)
+            self._screen(event, verdicts)
         if layout.variant_names and "title" in event:
             product = event["title"].str.extract(layout.variant_names)
             event["title"] = product.fill_null(event["title"])
@@ -144,8 +147,7 @@ class Translator:
         """Say who each row is about: a customer, a visitor, or a guest who is their own order."""
         for name in ("id", "user", "item", "order"):
             if name in event:
-                reason = f"{name} was rounded by a spreadsheet (as 1.23E+12): export it as text"
-                verdicts.reject(event[name].str.contains(ROUNDED_ID), reason)
+                reject_rounded(event[name], name, verdicts)
         if self._layout.columns.get("person"):  # a sheet's Customer column may hold names
             event["user"] = without_names(event["user"], self._secret)
         if "person" in event:
@@ -171,6 +173,19 @@ class Translator:
             columns["id"] = pl.when(pl.col("line") > 0).then(line).otherwise("id")
         event |= frame.select(**columns).to_dict()
 
+    def _screen(self, event: Columns, verdicts: Verdicts) -> None:
+        if self._layout.each:
+            unnamed = event["item"].is_null() & event["brand"].is_null()
+            refund = (event["type"] == "return").fill_null(False) & event["order"].is_not_null()
+            whole = unnamed & refund & event["position"].is_unique()
+            if self._sees_orders:
+                event["item"] = event["item"].set(whole, refunds.WHOLE_ORDER)
+            else:
+                verdicts.skip(whole, refunds.NOT_IN_A_MESSAGE)
+        if "quantity" in event:
+            is_purchase = event["type"] == "purchase"
+            verdicts.skip((event["quantity"] == 0) & is_purchase, "quantity is 0")
+
 
 def _lone_baskets(frame: pl.DataFrame) -> pl.Series:
     """A name for a guest's row that has no order, the same in every export."""
@@ -178,15 +193,6 @@ def _lone_baskets(frame: pl.DataFrame) -> pl.Series:
     if "time" in frame:
         parts.append(microseconds(frame["time"], None).cast(pl.String).fill_null(""))
     return hashes(pl.select(pl.concat_str(parts, separator="\x1f")).to_series()).cast(pl.String)
-
-
-def _screen(event: Columns, verdicts: Verdicts, layout: Layout) -> None:
-    unnamed = event["item"].is_null() & event["brand"].is_null()
-    if layout.each:
-        refund = (event["type"] == "return") & event["order"].is_not_null()
-        verdicts.skip(unnamed & refund, "the refund names no item")
-    if "quantity" in event:
-        verdicts.skip((event["quantity"] == 0) & (event["type"] == "purchase"), "quantity is 0")
 
 
 def handle(title: pl.Series) -> pl.Series:

@@ -21,7 +21,6 @@ _NAME = re.compile(r"name|market|dma|city|town|store|area|metro|county|region|st
 _RATE = re.compile(
     r"%|\b(?:pct|percent\w*|rate|ratio|share|avg|average|mean|median|per|index|cp[mca]|ctr|price|age)\b"
 )
-_TOTAL = r"(?i)^(?:grand |sub)?totals?:?$"
 _NUMERIC_SHARE = 0.8
 _MOST_CATEGORIES = 100
 
@@ -38,7 +37,7 @@ class Markets:
 def describe(table: Table, by: str | None) -> Markets:
     if table.problems:
         raise InputError(f"Row {table.problems[0].position}: {table.problems[0].reason}.")
-    notes = _drop_margins(table)
+    notes = table.notes
     if table.frame.is_empty():
         raise InputError("The table has no rows.")
     frame = pl.DataFrame([_typed(table, name, notes) for name in table.frame.columns])
@@ -62,41 +61,14 @@ def _words(name: str) -> str:
     return re.sub(r"[^\w%]+|_", " ", spaced).lower().strip()
 
 
-def _drop_margins(table: Table) -> list[str]:
-    """Drop rows that are not markets: units under the header, totals and footnotes."""
-    frame = table.frame
-    if not table.typed_by_hand or len(frame) < 3:
-        return []
-    figures = frame.select(pl.all().str.contains(r"^\W*\d").fill_null(False))
-    numeric = [column for column in figures if column.sum() > len(frame) / 2]
-    margin = frame.select(pl.any_horizontal(pl.all().str.contains(_TOTAL))).to_series()
-    margin = margin.fill_null(False) & (pl.Series(range(len(frame))) >= len(frame) - 3)
-    if numeric:
-        no_figure = ~pl.select(pl.any_horizontal(numeric)).to_series()
-        filled = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-        footnote = (no_figure & (filled == 1)).cast(pl.Int8).cum_min(reverse=True) == 1
-        margin |= footnote
-        units = [frame[column.name][0] for column in numeric]
-        if no_figure[0] and any(unit and unit.lower() not in BLANKS for unit in units):
-            margin[0] = True
-    rows = table.positions.filter(margin).to_list()
-    table.frame, table.positions = frame.filter(~margin), table.positions.filter(~margin)
-    return [f"Row {row} holds units, a total or a footnote, and has no label." for row in rows]
-
-
 def _typed(table: Table, name: str, notes: list[str]) -> pl.Series:
     column = table.frame[name]
     numbers = None if _ID.search(_words(name)) else table.as_numbers(name, _NUMERIC_SHARE)
     if numbers is None:
-        text = cells.texts(column).str.strip_chars().str.normalize("NFKC").alias(name)
+        text = table.as_labels(name).str.strip_chars()
         # NA is a region as often as a blank.
         blank = text.str.to_lowercase().is_in([cells.UNUSABLE, *BLANKS]) & (text != "NA")
-        text = cells.blank(text, blank)
-        return (
-            text.to_frame()
-            .select(pl.all().first().over(text.str.to_lowercase().str.strip_chars_end(".")))
-            .to_series()
-        )
+        return cells.blank(text, blank)
     numbers = cells.blank(numbers, numbers.abs() > 1e150)
     written = ~cells.texts(column).str.to_lowercase().is_in(BLANKS)
     if rows := table.positions.filter(numbers.is_null() & written).head(5).to_list():

@@ -11,7 +11,7 @@ from tradewind.market.segments.clustering import cluster
 from tradewind.market.segments.markets import describe
 from tradewind.market.segments.result import Segment, Segmentation, Trait
 from tradewind.streams.options import ReadOptions
-from tradewind.streams.tables import read_table
+from tradewind.streams.tables import Table
 
 # That of a number spread evenly over 0 to 1. Unweighted, one category would decide every split.
 _CATEGORY_VARIANCE = 1 / 12
@@ -25,7 +25,7 @@ def segment(
     table: Any, *, by: str | None = None, k: int | None = None, options: ReadOptions | None = None
 ) -> Segmentation:
     """Cluster the rows of a file or a frame, or with `by`, the markets that its rows repeat."""
-    markets = describe(read_table(table, options or ReadOptions()), by)
+    markets = describe(Table(table, options or ReadOptions()), by)
     features = markets.features
     columns = [features[name] for name in sorted(features.columns, key=str.casefold)]
     clusters = cluster(_points(columns) if columns else np.zeros((1, 1)), k)

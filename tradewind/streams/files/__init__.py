@@ -18,11 +18,13 @@ import polars as pl
 
 from tradewind.errors import InputError
 from tradewind.streams.files import documents, grids
+from tradewind.streams.files.margins import without_margins
 from tradewind.streams.options import ReadOptions
 from tradewind.streams.rows import Rows
 
 _HEAD_BYTES = 16 * 2**20
 _PARQUET_ROWS = 100_000
+_ROWS_NAMED = 20
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
@@ -64,7 +66,8 @@ class File:
                 if head.startswith(b"PAR1"):
                     yield from self._parquet(path)
                 else:
-                    yield from grids.workbook(path, self._options.sheet, self._known, self.facts)
+                    sheet = grids.workbook(path, self._options.sheet, self._known, self.facts)
+                    yield from without_margins(sheet, self.facts)
             return
         found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
         guess = (found["encoding"] or "ascii").lower().replace("ascii", "utf-8")
@@ -75,15 +78,29 @@ class File:
             if not start.strip():
                 raise InputError(f"{self.path.name} is empty.")
             if ".json" in map(str.lower, self.path.suffixes[-2:]) or documents.is_json(start):
-                yield from documents.read(text, start, self._known, self.facts)
+                yield from documents.read(text, self._known, self.facts)
             else:
-                yield from grids.delimited(text, start, self._known, self.facts)
+                table = grids.delimited(text, start, self._known, self.facts)
+                yield from without_margins(table, self.facts)
 
     def _parquet(self, path: Path) -> Iterator[Rows]:
         self.facts["format"] = "Parquet"
         scan = pl.scan_parquet(path, glob=False)
         for first in range(0, max(1, scan.select(pl.len()).collect().item()), _PARQUET_ROWS):
             yield Rows.numbered(scan.slice(first, _PARQUET_ROWS).collect(), first + 1)
+
+
+def notes_on(facts: dict[str, Any]) -> list[str]:
+    """What the user should know of how a file was read."""
+    notes = []
+    if rows := facts.get("margin_rows"):
+        named = ", ".join(map(str, rows[:_ROWS_NAMED])) + ", …" * (len(rows) > _ROWS_NAMED)
+        notes.append(f"Left out as units, totals or footnotes: row {named}.")
+    if facts.get("encoding") == "windows-1252":
+        notes.append("The file was read as Windows-1252. If its text looks wrong, add --encoding.")
+    if facts.get("dotted_ids") == "numbers":
+        notes.append("Ids such as 1.234 were read as numbers, without their thousands marks.")
+    return notes
 
 
 @contextmanager

@@ -16,6 +16,8 @@ from tradewind.streams.rows import Rows, fold
 
 _BATCH_RECORDS = 20_000
 _BLOCK = 2**20
+# A comment or a code fence on a line of its own. No line of JSON starts like one.
+_REMARK = re.compile(r"(?m)^[ \t]*(?://|#|```).*\n")
 _between = re.compile(r"[\s,\[\]]*").match
 # What an API's reply opens with, up to its list of records: {"count": 2, "events": [{
 _envelope = re.compile(
@@ -24,23 +26,26 @@ _envelope = re.compile(
 
 
 def is_json(start: str) -> bool:
+    start = _REMARK.sub("", start)
     return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[\]{])', start) or _has_lines(start))
 
 
 def _has_lines(start: str) -> bool:
-    return len(re.findall(r'(?m)^\{ ?".*\} *$', start)) > 1 and not start.lstrip().startswith("[")
+    return len(re.findall(r'(?m)^\{ ?".*\},? *$', start)) > 1 and not start.lstrip().startswith("[")
 
 
-def read(
-    text: IO[str], start: str, known: Collection[str], facts: dict[str, Any]
-) -> Iterator[Rows]:
-    first = 1
-    if _has_lines(start) or re.match(r"\s*\{.*\} *\n\s*\S", start):
+def read(text: IO[str], known: Collection[str], facts: dict[str, Any]) -> Iterator[Rows]:
+    first, start = 1, _REMARK.sub("", text.read(_BLOCK))
+    if _has_lines(start) or re.match(r"\s*\{.*\},? *\n\s*\S", start):
         facts["format"] = "JSON Lines"
+        text.seek(0)
         lines = iter(partial(text.readline, limits.MAX_BODY_BYTES + 1), "")
         while batch := list(islice(lines, _BATCH_RECORDS)):
             yield messages.from_texts(
-                (at, line.encode()) for at, line in enumerate(batch, first) if line.strip()
+                (at, record.encode())
+                for at, line in enumerate(batch, first)
+                if (record := line.rstrip(", \t\n"))
+                and (record[0] == "{" or not _REMARK.match(record + "\n"))
             )
             first += len(batch)
         return
@@ -48,10 +53,9 @@ def read(
     opening = _envelope(start)
     keys = re.findall(r'"([^"]*)"\s*:', opening[0])[:-1] if opening else []
     if opening and sum(fold(key) in known for key in keys) < 2:
-        text.read(opening.end())
-        values = _values(text, closing="]")
+        values = _values(start[opening.end() :], text, closing="]")
     else:
-        values = _values(text, closing="")
+        values = _values(start, text, closing="")
     for value in values:
         yield Rows.numbered(list(chain([value], islice(values, _BATCH_RECORDS - 1))), first)
         first += _BATCH_RECORDS
@@ -59,10 +63,10 @@ def read(
         yield Rows.numbered([])
 
 
-def _values(text: IO[str], closing: str) -> Iterator[Any]:
+def _values(buffer: str, text: IO[str], closing: str) -> Iterator[Any]:
     """The values at the top of a document, or up to the `closing` bracket of an envelope."""
     decode = json.JSONDecoder().raw_decode
-    buffer, at, count, depth = "", 0, 0, 0
+    at = count = depth = 0
     while True:
         gap: Any = _between(buffer, at)
         at = gap.end()
@@ -73,16 +77,26 @@ def _values(text: IO[str], closing: str) -> Iterator[Any]:
             value, at = decode(buffer, at)
         except RecursionError:
             raise InputError(f"Record {count + 1} is nested too deeply.") from None
-        except ValueError:
-            buffer, at = buffer[at:], 0
-            more = text.read(max(_BLOCK, len(buffer)))
-            if not (more or buffer or depth or closing):
+        except ValueError as error:
+            more = text.read(max(_BLOCK, len(buffer) - at))
+            if not (more or _REMARK.sub("", buffer[at:] + "\n").strip() or depth or closing):
                 return
-            if not more or len(buffer) > limits.MAX_BODY_BYTES:
+            if not more or len(buffer) - at > limits.MAX_BODY_BYTES:
                 raise InputError(
-                    f"The file is not valid JSON from record {count + 1} on; it may be cut short."
+                    f"The file is not valid JSON from record {count + 1} on: {_fault(error)}."
                 ) from None
-            buffer += more
+            buffer, at = _REMARK.sub("", buffer[at:] + more), 0
         else:
             count += 1
             yield value
+
+
+def _fault(error: ValueError) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return "a number is too long"
+    place = error.doc[max(error.pos - 80, 0) : error.pos + 80]
+    if re.search(r",\s*[]}]", place):
+        return "remove the comma before a closing bracket"
+    if error.doc.startswith(("//", "/*"), error.pos):
+        return "remove the comment"
+    return f"{error.msg.removesuffix(' at').lower()}; it may be cut short"

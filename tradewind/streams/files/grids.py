@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
@@ -17,6 +16,7 @@ import polars as pl
 
 from tradewind import limits
 from tradewind.errors import InputError
+from tradewind.streams.files.margins import is_figure
 from tradewind.streams.rows import Rows, fold
 from tradewind.streams.schema import Problem
 
@@ -24,7 +24,6 @@ SAMPLE_CHARACTERS = 200_000
 _SAMPLE_ROWS = 60
 _BATCH_CELLS = 400_000
 _PADDING = " \t\r\n\x00\xa0\u200b\u202f\u3000\ufeff"
-_is_figure = re.compile(r"[-+$€£]?[\d.,\s]+%?").fullmatch
 
 Grid = Sequence[Sequence[str | None]]
 
@@ -180,10 +179,10 @@ def find_header(grid: Grid, known: Collection[str]) -> int:
     top = next(
         at for at, width in enumerate(widths) if width > 0.6 * max(widths) or not any(widths)
     )
-    if max(names) > 1 and max(names) > names[top]:
+    if max(names) > names[top] and (max(names) > 1 or max(widths) == 1):
         return names.index(max(names))
     below = next((at for at in range(top + 1, len(grid)) if widths[at]), top)
-    is_title = widths[below] > widths[top] and not any(map(_is_figure, _filled(grid[below])))
+    is_title = widths[below] > widths[top] and not any(map(is_figure, _filled(grid[below])))
     return below if is_title and not names[top] else top
 
 

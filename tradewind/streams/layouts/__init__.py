@@ -34,6 +34,8 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     types: dict[str, str] = {}
     missing: dict[str, list[str]] = {}  # field, or "all": the words that stand for no value
     skip: dict[str, list[str]] = {}  # column: the values that mark a row as no engagement
+    refunded: dict[str, list[str]] = {}  # column: the values that mark a purchase as returned
+    dotted_ids: Literal["text", "numbers"] | None = None  # what an id such as 25.671 is
     date_order: Literal["dmy", "mdy"] | None = None  # where the file does not settle it
     fill_orders: bool = False  # an order's later rows leave its own fields empty
     variant_names: str | None = None  # a pattern that finds the product in a variant's title
@@ -53,7 +55,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def _declared(content: Mapping[str, Any]) -> Layout:
     listed = {
         part: {key: [v] if isinstance(v, str) else v for key, v in content[part].items()}
-        for part in ("columns", "missing", "skip")
+        for part in ("columns", "missing", "skip", "refunded")
         if isinstance(content.get(part), Mapping)
     }
     return msgspec.convert({**content, **listed}, Layout)
@@ -65,7 +67,7 @@ def built_in(name: str) -> Layout:
     if layout.extends:
         layout = layout.over(built_in(layout.extends))
     return (
-        replace(layout, missing={}, skip={}, types={}, fill_orders=False)
+        replace(layout, missing={}, skip={}, refunded={}, types={}, fill_orders=False)
         if layout.exact
         else layout
     )
@@ -138,7 +140,8 @@ def for_message(keys: Collection[str], mapping: Layout | None) -> Layout | None:
     if "user" in keys and "type" in keys and not has(names, mapping.each or ""):
         mapping = replace(mapping, each=None, extends=None)
         columns = {f: s for f, s in columns.items() if not any(x.startswith(EACH) for x in s)}
-        if not (columns or mapping.types or mapping.skip or mapping.values or mapping.missing):
+        rules = mapping.types, mapping.skip, mapping.refunded, mapping.values, mapping.missing
+        if not (columns or any(rules)):
             return None
     own = Layout(columns={name: [name] for name in EVENT_SCHEMA}, exact="user" in keys)
     return _with(replace(mapping, columns=columns), base or own)
