@@ -89,6 +89,18 @@ def test_what_slack_refuses_is_not_sent_again(office, receiver, form, state):
     assert office.desk.review([alert])[0].deliveries[0].state == state
 
 
+def test_slacks_reason_for_a_refusal_is_shown(office, receiver):
+    class Archived(receiver.RequestHandlerClass):
+        def end_headers(self):
+            super().end_headers()
+            self.wfile.write(b"channel_is_archived")
+
+    receiver.RequestHandlerClass = Archived
+    receiver.replies.append((410, {}))
+    office.deliver(alert := office.alert("a"), format="slack")
+    assert office.desk.review([alert])[0].deliveries[0].fault == "HTTP 410 channel_is_archived"
+
+
 def test_a_dead_receiver_is_given_up_and_its_url_is_never_shown(office, receiver, caplog):
     receiver.shutdown()
     receiver.server_close()
