@@ -93,6 +93,7 @@ class Topic:
 class Server:
     def __init__(self, settings: dict[str, Any], log: Path, arguments: list[str]) -> None:
         self.port, self.log = free_port(), log
+        self.url = f"http://{HOST}:{self.port}"
         given = settings | {"api_key": KEY, "port": self.port}
         variables = {f"TRADEWIND_{name.upper()}": str(value) for name, value in given.items()}
         with log.open("ab") as output:
@@ -103,8 +104,7 @@ class Server:
         self.http.trust_env, self.http.headers["Authorization"] = False, f"Bearer {KEY}"
 
     def call(self, method: str, path: str, body: Any = None, **params: Any) -> requests.Response:
-        url = f"http://{HOST}:{self.port}{path}"
-        reply = self.http.request(method, url, params=params, json=body, timeout=30)
+        reply = self.http.request(method, self.url + path, params=params, json=body, timeout=30)
         reply.raise_for_status()
         return reply
 
