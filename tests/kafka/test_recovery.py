@@ -2,14 +2,19 @@
 
 import secrets
 import shutil
+import time
 
 import pytest
 from kafka import TopicPartition
 
 from benchmarks.deployment import until
+from tradewind.cluster import forwarder
+from tradewind.cluster.journal import Journal
+from tradewind.cluster.ledger import PROGRESS
 from tradewind.errors import UnavailableError
 from tradewind.graph.batch import WEIGHTS
 from tradewind.simulate import simulate
+from tradewind.streams.kafka import member
 from tradewind.streams.kafka.send import open_sender
 from tradewind.streams.kafka.topics import admin_client
 
@@ -66,6 +71,35 @@ def test_a_restart_gives_the_same_lists_and_counts_nothing_twice(shop, checkpoin
     assert (service.status().users, service.meter.lost_records) == (users, 0)
 
 
+def test_rows_sent_again_because_the_journal_never_heard_of_them_count_once(shop, monkeypatch):
+    def all_but_progress(journal, entries, commit=Journal.commit):
+        commit(journal, [entry for entry in entries if entry["kind"] != PROGRESS])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "commit", all_but_progress)
+        service = shop.start(role="worker")
+        shop.topic("events").write(events(100), partition=0)
+        reach(service, 100)
+        shop.stop(service)
+    shop.topic("events").write(events(1, 100), partition=0)
+    service = shop.start(role="worker")
+    until(lambda: service.status().events > 100)
+    assert service.status().events == 101
+
+
+def test_a_stop_with_rows_fetched_but_not_forwarded_loses_none(shop, monkeypatch):
+    shop.topic("events").write(events(3_000), partition=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(forwarder, "LARGEST_ROUND", 5)
+        service = shop.start(role="worker", scores_k=0)
+        until(lambda: service.status().events)
+        shop.stop(service)
+    assert 0 < service.meter.events < 3_000
+    shop.topic("events").write(events(1, 3_000), partition=0)
+    service = shop.start(role="worker", scores_k=0)
+    until(lambda: service.status().events == 3_001, 30, service.status)
+
+
 def test_records_lost_to_retention_are_reported_and_the_stream_goes_on(shop, caplog):
     service = shop.start(role="worker")
     shop.topic("events").write(events(10), partition=0)
@@ -114,13 +148,23 @@ def test_a_process_that_cannot_give_right_answers_says_why_and_gives_none(shop, 
 
 
 def test_messages_larger_than_the_broker_takes_arrive_whole(shop):
-
     service = shop.start(role="worker", shards=1, scores_k=0)
     names = [secrets.token_hex(400) for _ in range(4_000)]
     service.ingest([{"user": name, "type": "view", "item": name} for name in names])
     reach(service, 4_000)
     assert service.status().items == 4_000
     assert len(shop.topic("shards").records()) > 1
+
+
+def test_a_spare_worker_that_has_had_nothing_to_fetch_for_long_still_takes_over(shop, monkeypatch):
+    monkeypatch.setattr(member, "STUCK_AFTER", 2)
+    workers = [shop.start(role="worker", shards=1) for _ in range(2)]
+    until(lambda: [len(worker.meter.shard_users) for worker in workers] in ([0, 1], [1, 0]))
+    time.sleep(2 * member.STUCK_AFTER)
+    spare, holder = sorted(workers, key=lambda worker: len(worker.meter.shard_users))
+    shop.stop(holder)
+    shop.topic("events").write(events(10))
+    until(lambda: spare.status().events == 10, 30)
 
 
 def test_one_of_two_learners_leads_and_the_other_takes_over_with_a_late_catalogue(shop):

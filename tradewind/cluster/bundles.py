@@ -72,15 +72,21 @@ def of_profiles(
 
 
 def encode(rows: Sequence[pl.DataFrame], shards: int) -> dict[int, bytes]:
-    """One message for each shard that has rows, in their order."""
+    """One message for each shard that has rows. With an act among them, they keep their order."""
     if not rows:
         return {}
     joined = pl.concat(rows)
     given = pl.DataFrame([c for c in joined.get_columns() if c.null_count() < len(c)]).rechunk()
     homes, messages = given.get_column("key").to_numpy() % shards, {}
-    for shard in np.unique(homes).tolist():
+    # A shard applies events in time order, which is cheaper to make once for all of them.
+    times = homes if "act" in given else given.get_column("time").to_physical().to_numpy()
+    given = given[np.lexsort((times, homes))]
+    numbers, counts = np.unique(homes, return_counts=True)
+    for shard, count, end in np.column_stack(
+        [numbers.astype(int), counts, counts.cumsum()]
+    ).tolist():
         # The newer layout of text would carry other shards' rows along in shared buffers.
-        given[np.flatnonzero(homes == shard)].write_ipc_stream(
+        given.slice(end - count, count).write_ipc_stream(
             buffer := io.BytesIO(), compat_level=pl.CompatLevel.oldest()
         )
         messages[shard] = compress(buffer.getvalue())

@@ -14,22 +14,21 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 import polars as pl
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 
 from tradewind.cluster import bundles
-from tradewind.cluster.inlet import EPOCH, Inlet
+from tradewind.cluster.inlet import EPOCH, LIVE, Inlet
 from tradewind.cluster.journal import Journal
 from tradewind.cluster.ledger import ITEMS, PROGRESS, UNKNOWN_TIME, Round, Source
 from tradewind.cluster.site import Site, source_name
 from tradewind.cluster.tables import read_changes, reason_for
-from tradewind.graph.batch import DAY, HOUR
+from tradewind.graph.batch import DAY
 from tradewind.store.state import State
 from tradewind.streams.columns import to_plain
-from tradewind.streams.kafka.fetching import Fetch, Fetches
+from tradewind.streams.kafka.fetching import Fetch, Fetches, Record
 from tradewind.streams.schema import Problem
 
 WINDOW = DAY  # of event time, that a partition may be ahead of the slowest
-LIVE = HOUR  # an event this recent waits for no backlog
 SMALLEST_ROUND = 500  # events; a sparse log takes more than a window at once
 LARGEST_ROUND = 60_000
 MOST_UNAPPLIED = 150_000  # events in the shard topic, over all workers
@@ -67,7 +66,7 @@ class Forwarder:
         return bool(waiting) and bool(self._is_due(min(waiting)) or self._is_due(max(waiting)))
 
     def take(self, fetches: Fetches) -> None:
-        events: list[tuple[Inlet, list[ConsumerRecord]]] = []
+        events: list[tuple[Inlet, list[Record]]] = []
         rejected: list[tuple[TopicPartition, int, str]] = []
         for partition in self.inlets.keys() & fetches.keys():
             inlet, fetch = self.inlets[partition], fetches[partition]
@@ -81,8 +80,11 @@ class Forwarder:
             rejected += self._take_events(events)
         self._reject(rejected)
 
-    def forward(self) -> None:
-        """Rows are durable in the shard topic before the journal says that they have left."""
+    def forward(self) -> dict[int, int]:
+        """Rows are durable in the shard topic before the journal says that they have left.
+
+        Gives the offset after them, for each shard that got some.
+        """
         site, released, since = self._site, [], []
         limit, share = self._limit(), LARGEST_ROUND // max(len(self._busy()), 1)
         for inlet in self._busy():
@@ -103,6 +105,7 @@ class Forwarder:
             progress = {"kind": PROGRESS, "sources": sources, "rounds": rounds}
             self._journal.commit([*self._entries, progress])
         self._acts, self._entries = [], []
+        return ends
 
     def _busy(self) -> list[Inlet]:
         return [inlet for inlet in self.inlets.values() if len(inlet.due)]
@@ -134,7 +137,7 @@ class Forwarder:
         return max(slowest + WINDOW, due[:SMALLEST_ROUND][-1])
 
     def _take_events(
-        self, fetched: list[tuple[Inlet, list[ConsumerRecord]]]
+        self, fetched: list[tuple[Inlet, list[Record]]]
     ) -> list[tuple[TopicPartition, int, str]]:
         records = [record for _, some in fetched for record in some]
         owner = np.repeat(np.arange(len(fetched)), [len(some) for _, some in fetched])
@@ -158,7 +161,7 @@ class Forwarder:
             for fault in problems
         ]
 
-    def _decode(self, records: Sequence[ConsumerRecord]) -> tuple[pl.DataFrame, list[Problem]]:
+    def _decode(self, records: Sequence[Record]) -> tuple[pl.DataFrame, list[Problem]]:
         """Whatever a record does to the decoder, it costs only itself."""
         stamps = np.fromiter(map(attrgetter("timestamp"), records), np.int64, len(records))
         # A producer chooses its timestamps, so one in the future proves nothing.

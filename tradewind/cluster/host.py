@@ -11,21 +11,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 
 from tradewind.cluster import bundles
 from tradewind.cluster.journal import Journal
 from tradewind.cluster.ledger import DELTA, NEWS
+from tradewind.cluster.owed import Owed
 from tradewind.cluster.pace import Pace
 from tradewind.cluster.people import Effects, People
-from tradewind.cluster.scores import Owed
 from tradewind.cluster.site import Site, source_name
 from tradewind.errors import StoreError
 from tradewind.graph.catalogue import FOLDED
 from tradewind.runtime.delta import Delta
 from tradewind.runtime.shard import Keyed
 from tradewind.store.state import State, pack
-from tradewind.streams.kafka.fetching import Fetch
+from tradewind.streams.kafka.fetching import Fetch, Record
 from tradewind.streams.kafka.parts import Assembler
 from tradewind.streams.schema import FORGET
 
@@ -149,7 +149,7 @@ class Host:
             if folded := np.flatnonzero(catalogue.standing == FOLDED).tolist():
                 self.shard.rename_items({item: items.find(items.names[item]) for item in folded})
 
-    def _apply(self, records: Sequence[ConsumerRecord], outcome: Outcome) -> None:
+    def _apply(self, records: Sequence[Record], outcome: Outcome) -> None:
         """Events are applied together, but never across an act, however the fetches were cut."""
         events: list[pl.DataFrame] = []
         for rows in self._fresh_rows(records):
@@ -165,7 +165,7 @@ class Host:
                 events = []
         self._apply_events(events, records, outcome)
 
-    def _fresh_rows(self, records: Sequence[ConsumerRecord]) -> Iterator[pl.DataFrame]:
+    def _fresh_rows(self, records: Sequence[Record]) -> Iterator[pl.DataFrame]:
         """Each message's rows, less those that a replay or an evicted worker has sent again."""
         for record in records:
             if not (message := self._assembler.add(record.offset, record.value)):
@@ -181,7 +181,7 @@ class Host:
             yield rows if fresh.all() else rows[np.flatnonzero(fresh)]
 
     def _apply_events(
-        self, parts: list[pl.DataFrame], records: Sequence[ConsumerRecord], outcome: Outcome
+        self, parts: list[pl.DataFrame], records: Sequence[Record], outcome: Outcome
     ) -> None:
         if not any(map(len, parts)):
             return

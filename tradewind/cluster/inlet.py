@@ -12,10 +12,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tradewind.cluster.bundles import source_number
 from tradewind.cluster.ledger import UNKNOWN_TIME, Source
 from tradewind.cluster.site import source_name
+from tradewind.graph.batch import HOUR
 from tradewind.streams.kafka.fetching import Fetch
 
 # A position is an offset, plus this for each time that the topic was deleted and made again.
 EPOCH = 1 << 44
+LIVE = HOUR  # an event this recent waits for no backlog
 IDLE_SECONDS = 1.0
 VOTES = 9  # neighbouring events, whose median time no stray one can move
 
@@ -63,6 +65,10 @@ class Inlet:
         if len(times) >= VOTES:
             medians = np.sort(sliding_window_view(times, VOTES))[:, VOTES // 2]
             times = np.pad(medians, VOTES // 2, "edge")
+        # Live events among history take its time, or they would hurry all that follows them.
+        times = np.where(
+            times > time.time() - LIVE, np.minimum.accumulate(times[::-1])[::-1], times
+        )
         self.due = np.maximum.accumulate(times.clip(UNKNOWN_TIME + 1))
 
     def release(self, until: float, most: int) -> pl.DataFrame | None:

@@ -13,6 +13,7 @@ from aiokafka import TopicPartition
 from tradewind.cluster import ledger as kinds
 from tradewind.cluster.checkpoints import offset_of, seconds_since
 from tradewind.cluster.ledger import Ledger
+from tradewind.cluster.lock import YieldingLock
 from tradewind.cluster.pace import Pace
 from tradewind.cluster.site import Site
 from tradewind.errors import StoreError, UnavailableError
@@ -21,9 +22,8 @@ from tradewind.graph.links import Links
 from tradewind.runtime.replica import Replica
 from tradewind.store.state import State, pack, unpack
 from tradewind.streams.columns import from_plain
-from tradewind.streams.kafka.fetching import Fetch
+from tradewind.streams.kafka.fetching import Fetch, Poll
 from tradewind.streams.kafka.parts import Assembler, compress, decompress
-from tradewind.streams.kafka.wire import Poll
 
 FOREVER = float("inf")
 MOST_RECEIPTS = 10_000
@@ -63,6 +63,7 @@ class Journal:
     def __init__(self, site: Site) -> None:
         self._site, self.partition = site, TopicPartition(site.topics.journal, 0)
         self.replica, self.cursor = Replica(site.settings), Cursor(site.shards)
+        self.lock = self.replica.lock = YieldingLock()  # type: ignore[assignment]
         self.ledger = self.cursor.ledger
         self.moved = threading.Condition()  # held while the cursor moves
         self.owners: dict[int, str | None] = {}  # the address of each shard's ready worker

@@ -10,6 +10,7 @@ import logging
 import time
 
 import msgspec
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from tradewind.cluster.checkpoints import offset_of
@@ -19,8 +20,10 @@ from tradewind.cluster.pace import Pace
 from tradewind.cluster.published import MARKET, MODEL, RESULTS, Published
 from tradewind.cluster.site import Site
 from tradewind.errors import UnavailableError
+from tradewind.graph.batch import DAY
 from tradewind.graph.catalogue import Change
 from tradewind.market.subjects import Subjects
+from tradewind.market.tally import DATE
 from tradewind.market.view import MarketView
 from tradewind.runtime import background
 from tradewind.runtime.delta import Delta
@@ -46,15 +49,17 @@ class Candidate:
     def step(self) -> None:
         self._meter.leading = bool(self._member.assigned)
         if not self._member.assigned:
-            self._leader = None
+            self._leader, self._meter.training = None, False
             self._member.poll({}, 0.2)
             return
         leader = self._leader = self._leader or Leader(*self._parts)
         fetches = self._member.poll({self._partition: leader.cursor.offset}, background.PAUSE)
         if fetch := fetches.get(self._partition):
             leader.absorb(fetch)
+            self._meter.training |= leader.training
             if leader.work():
                 self._member.commit({self._partition: leader.cursor.offset})
+                self._meter.training = leader.training
 
     def finish(self) -> None:
         if self._leader:
@@ -71,7 +76,9 @@ class Leader:
         self._recounted, self._asked = 0, 0
         self._clock = 0  # the event-time clock as of the cursor
         self._lowest = 0.0  # watermark since days were last closed
+        self._open_days: set[int] = set()  # that have had trips
         self._unsaved = False
+        self.training = True  # until a look at the models finds no steps due
         self._shown: dict[str, object] = {}
         self._learning = Pace(background.PAUSE, background.BUSY_SHARE)
         self._closing, self._sharing = Pace(background.PAUSE, 1), Pace(background.PAUSE, 0.1)
@@ -85,6 +92,7 @@ class Leader:
             self.cursor.restore(saved["cursor"])
             self._learner.restore(saved["learner"])
             self._alerts, self._recounted = saved["alerts"], saved["recounted"]
+            self._open_days = set(saved.get("open_days", ()))
 
     def absorb(self, fetch: Fetch) -> None:
         journal, ledger = self._journal, self.cursor.ledger
@@ -99,18 +107,20 @@ class Leader:
             self._lowest = min(self._lowest, ledger.watermark(sources))
             if entry["kind"] == DELTA:
                 for packed in entry["training"]:
-                    self._learner.absorb(Delta.from_state(unpack(packed)))
+                    self._learner.absorb(delta := Delta.from_state(unpack(packed)))
+                    self._open_days.update(np.unique(delta.tally["trips"][:, DATE]).tolist())
                 for key in entry["erased"]:
                     self._learner.erase(key)
                 self._clock = max(self._clock, entry["clock"])
         self._unsaved |= bool(fetch.records)
+        self.training |= bool(fetch.records)
         with journal.moved:
             if journal.cursor.offset == self.cursor.offset:
                 self._clock = journal.replica.graph.clock.now
         if self._closing.due:
             with self._closing:
                 # Closing waits a turn, since a partition's first deltas can overtake its progress.
-                self._learner.monitor.close_days(int(min(self._lowest, self._clock)))
+                self._close_days(int(min(self._lowest, self._clock)) // DAY)
             self._lowest = ledger.watermark(sources)
 
     def work(self) -> bool:
@@ -133,15 +143,23 @@ class Leader:
         checkpoints = self._site.checkpoints
         saved: State = {"cursor": self.cursor.state(), "learner": self._learner.state()}
         saved |= {"alerts": self._alerts, "recounted": self._recounted}
+        saved["open_days"] = sorted(self._open_days)
         saved["journal"] = self._journal.settled_offset()
         self._unsaved = not checkpoints.save("learner", self.cursor.offset, saved)
         if not self._unsaved and self._recounted >= self._journal.ledger.recount:
             checkpoints.discard("recount-*")
 
+    def _close_days(self, today: int) -> None:
+        """Only as far as the last day that had trips, so that history may follow today's events."""
+        if ended := {day for day in self._open_days if day < today}:
+            self._learner.monitor.close_days((max(ended) + 1) * DAY)
+            self._open_days -= ended
+
     def _learn(self) -> None:
         try:
             self._recount_audiences()
-            self._unsaved |= self._learner.train(background.STEPS)
+            self.training = self._learner.train(background.STEPS)
+            self._unsaved |= self.training
             if not self._in_backlog() or self._embedding.due:
                 with self._embedding:
                     self._learner.monitor.refresh()

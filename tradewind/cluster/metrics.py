@@ -40,6 +40,7 @@ class Meter(Collector):
     restarts: int = 0
     scores_owed: int = 0
     leading: bool = False
+    training: bool = False
     current_as_of: float | None = None
     lag: dict[str, int] = field(default_factory=dict)
     shard_users: dict[int, int] = field(default_factory=dict)
@@ -61,6 +62,7 @@ class Meter(Collector):
             "scores_owed": ("Users whose new list is not published yet", self.scores_owed),
             "shards": ("Shards that this process holds", len(self.shard_users)),
             "learner": ("1 if this process is the learner", self.leading),
+            "learner_training": ("1 if it also has training steps due", self.training),
         }
         for name, (meaning, value) in gauges.items():
             yield GaugeMetricFamily(

@@ -16,7 +16,7 @@ from tradewind.cluster.bundles import ADOPT, DROP, PROFILES
 from tradewind.cluster.echo import Echoes, is_concealed
 from tradewind.cluster.journal import Journal
 from tradewind.cluster.ledger import MERGES
-from tradewind.cluster.scores import Owed
+from tradewind.cluster.owed import Owed
 from tradewind.graph.users import user_key, user_keys
 from tradewind.runtime.shard import Keyed, Shard
 from tradewind.store.state import State, unpack

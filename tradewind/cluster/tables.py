@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
-from aiokafka import ConsumerRecord
 
 from tradewind.errors import InputError
 from tradewind.streams import messages
 from tradewind.streams.intake import Intake
+from tradewind.streams.kafka.fetching import Record
 from tradewind.streams.kafka.send import FILLS_GAPS
 
 
@@ -22,7 +22,7 @@ class Changes(NamedTuple):
 
 
 def read_changes(
-    records: Sequence[ConsumerRecord], key: Literal["item", "user"], intake: Intake
+    records: Sequence[Record], key: Literal["item", "user"], intake: Intake
 ) -> Changes:
     """Each id's last record counts. A row with no id of its own takes the record's key."""
     latest: dict[tuple[bool, str], tuple[int, dict[str, Any] | None]] = {}

@@ -19,10 +19,11 @@ from tradewind.cluster.site import Site
 from tradewind.runtime.background import DAYS_PER_SECOND
 from tradewind.settings import Settings
 from tradewind.store.state import State
-from tradewind.streams.kafka.fetching import Fetches
+from tradewind.streams.kafka.fetching import Fetches, top_up
 from tradewind.streams.kafka.member import Member
 
 IDLE_POLL, BUSY_POLL = 0.1, 0.02  # seconds
+GATHERING, LONGEST_GATHERING = 3, 0.2  # times the last round's length, and in seconds
 
 logger = logging.getLogger("tradewind")
 
@@ -34,15 +35,14 @@ class Worker:
         self._site, self._journal, self._member = site, journal, member
         self.address = advertised_address(site.settings)
         self.hosts: dict[int, Host] = {}  # replaced and never changed, as requests read it
-        self._forwarder, self._publisher = (
-            Forwarder(site, journal),
-            scores.Publisher(site, recommend),
-        )
+        self._forwarder = Forwarder(site, journal)
+        self._publisher = scores.Publisher(site, recommend, journal.lock)
         self._assigned: frozenset[TopicPartition] | None = None
         self._turn, self._reported = 0, time.monotonic()
         self._reporting, self._claiming = Pace(1, 1), Pace(1, 1, at_once=True)
         self._sweeping = Pace(0, 0.2, at_once=True)
         self._claimed: set[int] = set()
+        self._gathering_until = 0.0
         self._probe: tuple[float, dict[TopicPartition, int]] = time.time(), {}
 
     def why_unready(self) -> str | None:
@@ -54,14 +54,9 @@ class Worker:
 
     def step(self) -> None:
         self._follow_assignment()
-        forwarder, hosts = self._forwarder, self.hosts.values()
-        wanted = forwarder.wanted() | {host.partition: host.offset for host in hosts}
-        patience = BUSY_POLL if forwarder.behind else IDLE_POLL
-        hurried = forwarder.can_forward or self._publisher.in_a_hurry
-        fetches = self._member.poll(wanted, 0 if hurried else patience)
+        fetches = self._poll()
         self._apply(fetches)
-        forwarder.take(fetches)
-        forwarder.forward()
+        self._forward(fetches)
         self._claim()
         ready = [host.owed for host in self.hosts.values() if host.ready]
         self._publisher.publish(ready, self._is_behind())
@@ -104,6 +99,18 @@ class Worker:
             logger.info("This worker holds shards %s.", sorted(numbers))
             self._assigned, self._probe = assigned, (self._probe[0], {})
 
+    def _poll(self) -> Fetches:
+        forwarder, rest = self._forwarder, self._gathering_until - time.monotonic()
+        wanted = {host.partition: host.offset for host in self.hosts.values()}
+        if forwarder.behind or rest <= 0:
+            wanted |= forwarder.wanted()
+            rest = BUSY_POLL if forwarder.behind else IDLE_POLL
+        hurried = forwarder.can_forward or self._publisher.in_a_hurry
+        fetches = self._member.poll(wanted, 0 if hurried else rest)
+        if not forwarder.behind:
+            top_up(fetches, forwarder.inlets, self._member.poll)
+        return fetches
+
     def _apply(self, fetches: Fetches) -> None:
         """Whatever a delta implies is durable first: once it counts, nobody does that again."""
         site, hosts = self._site, [h for h in self.hosts.values() if h.partition in fetches]
@@ -125,6 +132,19 @@ class Worker:
             # Another worker's shorter delta won, so part of what was applied here never counted.
             logger.warning("Shard %d had two owners for a moment, and is reloaded.", host.number)
             self.hosts = self.hosts | {host.number: Host(host.number, site, self._journal)}
+
+    def _forward(self, fetches: Fetches) -> None:
+        """A round costs much the same for ten events as for a thousand, so live input gathers."""
+        started = time.monotonic()
+        self._forwarder.take(fetches)
+        if not (ends := self._forwarder.forward()):
+            return
+        # Its own shards' rows come back before any scoring, or they would wait for a turn of it.
+        for _ in range(3):
+            if hosts := [host for n, host in self.hosts.items() if host.offset < ends.get(n, 0)]:
+                self._apply(self._member.poll({h.partition: h.offset for h in hosts}, BUSY_POLL))
+        now = time.monotonic()
+        self._gathering_until = now + min(GATHERING * (now - started), LONGEST_GATHERING)
 
     def _claim(self) -> None:
         """Say where ready shards are, and again if an evicted worker has said otherwise."""

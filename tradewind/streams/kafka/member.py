@@ -26,6 +26,7 @@ from tradewind.streams.kafka.fetching import CONSUMER_OPTIONS, Fetches, Offsets,
 from tradewind.streams.kafka.wire import Wire
 
 DROPPED_AFTER = 1.0  # seconds past a poll's timeout
+STUCK_AFTER = 900  # seconds with no poll; loading a large shard is no reason for eviction
 
 
 class _Request(NamedTuple):
@@ -71,6 +72,8 @@ class Member:
         if app.crashed or app.consumer._thread.crashed:
             reason = app.crash_reason or app.consumer._thread.crash_reason
             raise UnavailableError(f"The consumer of {self._group} stopped: {reason!r}")
+        if (thread := app.consumer._thread)._consumer:
+            thread.thread_loop.call_soon_threadsafe(_count_as_poll, thread._consumer)
         if not wanted or app.rebalancing:
             await asyncio.sleep(timeout)
             return {}
@@ -114,6 +117,12 @@ class Member:
         self._running = asyncio.create_task(app.start())
 
 
+def _count_as_poll(consumer: AIOKafkaConsumer) -> None:
+    """aiokafka leaves the group for good if it is not asked to fetch, and a standby never is."""
+    with consumer._subscription.fetch_context():
+        pass
+
+
 class _Untouched(faust.Schema):
     def loads_key(self, app: Any, message: Any, **_: Any) -> Any:
         return None
@@ -148,7 +157,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             rebalance_timeout_ms=session,
             heartbeat_interval_ms=min(session // 4, 1_000),
             request_timeout_ms=session + 25_000,
-            max_poll_interval_ms=900_000,  # loading a large shard is no reason for eviction
+            max_poll_interval_ms=1_000 * STUCK_AFTER,
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import polars as pl
 from kafka import KafkaProducer, errors
 
-from tradewind.errors import UnavailableError
+from tradewind.errors import InputError, UnavailableError
 from tradewind.settings import Settings
 from tradewind.streams.intake import Intake
 from tradewind.streams.kafka.check import explain
@@ -105,6 +105,8 @@ def open_sender(settings: Settings, types: Iterable[str]) -> Iterator[Sender]:
             yield Sender(settings, [*types, *settings.weights], producer)
     except errors.TopicAuthorizationFailedError as error:
         raise UnavailableError(f"This account needs the right WRITE to send: {error}") from None
+    except errors.MessageSizeTooLargeError:
+        raise InputError("A record is larger than Kafka takes. Try a smaller --batch.") from None
     except errors.KafkaError as error:
         raise UnavailableError(explain(error, settings)) from None
 

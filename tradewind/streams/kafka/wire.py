@@ -15,10 +15,9 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from tradewind.errors import UnavailableError
 from tradewind.streams.kafka import parts
-from tradewind.streams.kafka.fetching import CONSUMER_OPTIONS, Fetches, Offsets, fetch
+from tradewind.streams.kafka.fetching import CONSUMER_OPTIONS, Poll, fetch
 
 Result = TypeVar("Result")
-Poll = Callable[[Offsets, float], Fetches]
 
 # It would log ten errors a second while a broker is away; the journal's reader says so once.
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())
