@@ -1,4 +1,4 @@
-"""From an event in the input topic to its user's list in the scores topic, on one process.
+"""From an event in the input topic to its user's list in the scores topic, with a worker and a learner.
 
 What decides the wait is the number of distinct users a second, since each is owed a list. So a
 load names it: each second's events are dealt among that many users, drawn anew from known ones.
@@ -8,24 +8,29 @@ Probes are users with a single event, so the first list under their key is the o
 from __future__ import annotations
 
 import asyncio
+import re
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-import aiohttp
 import numpy as np
 import polars as pl
+import uvloop
 
 from benchmarks.deployment import KEY, Server, Topic, until
-from benchmarks.kafka.rig import deploy, producing, send, settle
+from benchmarks.kafka.rig import as_records, deploy, producing, send, settle
 from tradewind.settings import Settings
 from tradewind.simulate import simulate
+from tradewind.streams.kafka.broker import HOST
 
 SECONDS, SENDS = 10, 20  # sends a second, each with two probes
 USERS = 6_000
+
+Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Load(NamedTuple):
@@ -50,9 +55,11 @@ def latency(kafka: str, scratch: Path, loads: Sequence[Load] = LOADS) -> None:
     start = datetime.now(UTC) - timedelta(days=9)
     market = simulate(users=USERS, brands=200, days=7, events=10 * USERS, start=start)
     with deploy(kafka, scratch, requests_per_second=10**6) as deployment:
-        server, settings = deployment.start().wait_until_ready(), deployment.settings
+        server, learner = (deployment.start(role) for role in ("worker", "learner"))
+        settings = deployment.settings
+        server.wait_until_ready()
         send(settings, market.items, market.events)
-        settle(server, len(market.events))
+        settle(learner, len(market.events))
         _drain(server)
         print("A second: events   users requests   lists | list in ms: p50   p99 | reply: p50  p99")
         for load in loads:
@@ -69,7 +76,7 @@ def _measure(server: Server, settings: Settings, past: pl.DataFrame, load: Load)
     askers = known.sample(SECONDS * load.requests, with_replacement=True, seed=0).to_list()
     with closing(Topic(settings, "scores")) as scores:
         earlier = len(scores.records())
-        sent, replies = asyncio.run(_play(server, settings, traffic, askers))
+        sent, replies = uvloop.run(_play(server, settings, traffic, askers))
         ended = 1e3 * time.time()
         _drain(server)
         lists = scores.records()[earlier:]
@@ -89,26 +96,36 @@ async def _play(
     """Gives the time at which each probe was sent, and how long each reply took."""
     sent: dict[str, float] = {}
     replies: list[float] = []
-    size, headers = len(traffic) // (SECONDS * SENDS), {"Authorization": f"Bearer {KEY}"}
+    size, idle = len(traffic) // (SECONDS * SENDS), deque[Connection]()
+    names = [f"probe-{time.time_ns()}-{number}" for number in range(2 * SECONDS * SENDS)]
+    probes = pl.DataFrame({"user": names, "type": "view", "item": "sku-1"})
+    others, own = (as_records(events, settings.shards) for events in (traffic, probes))
 
     async def publish(turn: int) -> None:
-        names = [f"probe-{time.time_ns()}-{number}" for number in range(2)]
-        sent.update(dict.fromkeys(names, time.time()))
-        probes = pl.DataFrame({"user": names, "type": "view", "item": "sku-1"})
-        await produce(pl.concat([traffic.slice(turn * size, size), probes], how="diagonal"))
+        sent.update(dict.fromkeys(names[2 * turn : 2 * turn + 2], time.time()))
+        await produce(others[turn * size : (turn + 1) * size] + own[2 * turn : 2 * turn + 2])
 
     async def ask(turn: int) -> None:
         started = time.perf_counter()
-        async with session.get(f"/v1/recommendations?user={askers[turn]}") as reply:
-            await reply.read()
+        connection = idle.pop() if idle else await asyncio.open_connection(HOST, server.port)
+        await _get(connection, f"/v1/recommendations?user={askers[turn]}")
         replies.append(time.perf_counter() - started)
+        idle.append(connection)
 
-    async with (
-        producing(settings) as produce,
-        aiohttp.ClientSession(server.url, headers=headers, raise_for_status=True) as session,
-    ):
+    async with producing(settings) as produce:
         await asyncio.gather(_evenly(publish, SECONDS * SENDS), _evenly(ask, len(askers)))
+    for _, writer in idle:
+        writer.close()
     return sent, replies
+
+
+async def _get(connection: Connection, path: str) -> None:
+    """A full client would take as much of the machine as the server does."""
+    reader, writer = connection
+    writer.write(f"GET {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\n\r\n".encode())
+    head = await reader.readuntil(b"\r\n\r\n")
+    assert head.startswith(b"HTTP/1.1 200"), head
+    await reader.readexactly(int(re.findall(rb"Content-Length: (\d+)", head)[0]))
 
 
 async def _evenly(work: Callable[[int], Awaitable[None]], turns: int) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -18,7 +19,8 @@ from tradewind.settings import Settings
 from tradewind.streams.kafka.send import open_sender
 from tradewind.streams.kafka.topics import Topics
 
-Produce = Callable[[pl.DataFrame], Awaitable[None]]
+Record = tuple[int, bytes, bytes]  # a partition, a key and a value
+Produce = Callable[[list[Record]], Awaitable[None]]
 
 
 def deploy(kafka: str, scratch: Path, **settings: Any) -> Deployment:
@@ -34,25 +36,26 @@ def send(settings: Settings, items: pl.DataFrame | None, events: pl.DataFrame | 
             sender.events(events, batch=100)
 
 
+def as_records(events: pl.DataFrame, partitions: int) -> list[Record]:
+    """One event a record, keyed by user."""
+    return events.select(
+        partition=pl.col("user").hash() % partitions,
+        key=pl.col("user").cast(pl.Binary),
+        value=pl.struct(pl.all()).struct.json_encode().cast(pl.Binary),
+    ).rows()
+
+
 @asynccontextmanager
 async def producing(settings: Settings) -> AsyncIterator[Produce]:
-    """One event a record, keyed by user, at a tenth of the cost of a call for each."""
+    """Writes a few thousand records at once, at a tenth of the cost of a call for each."""
     topic, in_turn = Topics.of(settings).events, asyncio.Lock()
 
-    async def produce(events: pl.DataFrame) -> None:
-        records = events.select(
-            partition=pl.col("user").hash() % settings.shards,
-            key=pl.col("user").cast(pl.Binary),
-            value=pl.struct(pl.all()).struct.json_encode().cast(pl.Binary),
-        )
-        sent = []
-        for (partition,), own in records.group_by("partition"):
-            for rows in own.iter_slices(1_000):
-                batch = producer.create_batch()
-                for _, key, value in rows.rows():
-                    assert batch.append(key=key, value=value, timestamp=None)
-                async with in_turn:
-                    sent.append(await producer.send_batch(batch, topic, partition=partition))
+    async def produce(records: list[Record]) -> None:
+        batches = defaultdict(producer.create_batch)
+        for partition, key, value in records:
+            assert batches[partition].append(key=key, value=value, timestamp=None)
+        async with in_turn:
+            sent = [await producer.send_batch(batches[n], topic, partition=n) for n in batches]
         await asyncio.gather(*sent)
 
     async with AIOKafkaProducer(bootstrap_servers=settings.kafka, max_batch_size=2**19) as producer:

@@ -17,7 +17,7 @@ from typing import Any
 import polars as pl
 
 from benchmarks.deployment import until
-from benchmarks.kafka.rig import deploy, producing, send, show
+from benchmarks.kafka.rig import as_records, deploy, producing, send, show
 from tradewind.settings import Settings
 from tradewind.simulate import simulate
 from tradewind.streams.kafka.topics import Topics, ensure_topics
@@ -46,8 +46,8 @@ def speed(kafka: str, scratch: Path) -> None:
 
 async def _send_singly(settings: Settings, events: pl.DataFrame) -> None:
     async with producing(settings) as produce:
-        for rows in events.iter_slices(20_000):
-            await produce(rows)
+        for rows in events.iter_slices(6_000):
+            await produce(as_records(rows, settings.shards))
 
 
 def _consume(settings: Settings, events: int) -> dict[str, float]:
@@ -67,8 +67,12 @@ def _consume(settings: Settings, events: int) -> dict[str, float]:
         spent, threads["worker"] = spent - (threads["worker"] - worker), worker
         until(lambda: meter.scores > scored + 3_000)
         rate = (meter.scores - scored) / (_threads()["worker"] - worker)
-    figures = {f"ns an event in thread {name}": 1e9 * threads[name] / events for name in THREADS}
-    return {"events a CPU-second": events / spent, **figures, "lists a CPU-second afterwards": rate}
+    return {
+        "events a CPU-second": events / spent,
+        "the same, less the learner's thread": events / (spent - threads["learner"]),
+        **{f"ns an event in thread {name}": 1e9 * threads[name] / events for name in THREADS},
+        "lists a CPU-second afterwards": rate,
+    }
 
 
 def _threads() -> dict[str, float]:
