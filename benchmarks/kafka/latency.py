@@ -1,4 +1,4 @@
-"""From an event in the input topic to its user's list in the scores topic, with a worker and a learner.
+"""From an event in the input topic to its user's list in the scores topic, on one worker.
 
 What decides the wait is the number of distinct users a second, since each is owed a list. So a
 load names it: each second's events are dealt among that many users, drawn anew from known ones.

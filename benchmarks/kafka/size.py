@@ -1,4 +1,4 @@
-"""What a market of 5,000 brands and 100,000 items costs, at about four events a user."""
+"""What a market of 5,000 brands and 100,000 items costs, at about six events a user."""
 
 from __future__ import annotations
 

@@ -46,8 +46,8 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 8
           resources:
-            requests: {cpu: "2", memory: 3Gi}
-            limits: {memory: 6Gi}
+            requests: {cpu: "2", memory: 4Gi}
+            limits: {memory: 8Gi}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

@@ -8,25 +8,24 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from operator import attrgetter
 
-import msgspec
 import numpy as np
 import polars as pl
 from aiokafka import TopicPartition
 
 from tradewind.cluster import bundles
+from tradewind.cluster.decoding import read_changes, read_events
 from tradewind.cluster.inlet import EPOCH, LIVE, Inlet
 from tradewind.cluster.journal import Journal
 from tradewind.cluster.ledger import ITEMS, PROGRESS, UNKNOWN_TIME, Round, Source
+from tradewind.cluster.outputs import Fault, reject
 from tradewind.cluster.site import Site, source_name
-from tradewind.cluster.tables import read_changes, reason_for
 from tradewind.graph.batch import DAY
 from tradewind.store.state import State
 from tradewind.streams.columns import to_plain
 from tradewind.streams.kafka.fetching import Fetch, Fetches, Record
-from tradewind.streams.schema import Problem
 
 WINDOW = DAY  # of event time, that a partition may be ahead of the slowest
 SMALLEST_ROUND = 500  # events; a sparse log takes more than a window at once
@@ -67,7 +66,7 @@ class Forwarder:
 
     def take(self, fetches: Fetches) -> None:
         events: list[tuple[Inlet, list[Record]]] = []
-        rejected: list[tuple[TopicPartition, int, str]] = []
+        rejected: list[Fault] = []
         for partition in self.inlets.keys() & fetches.keys():
             inlet, fetch = self.inlets[partition], fetches[partition]
             self._report_gap(inlet, fetch)
@@ -78,7 +77,7 @@ class Forwarder:
                 rejected += [(partition, *fault) for fault in self._take_table(inlet, fetch)]
         if events:
             rejected += self._take_events(events)
-        self._reject(rejected)
+        reject(self._site, rejected)
 
     def forward(self) -> dict[int, int]:
         """Rows are durable in the shard topic before the journal says that they have left.
@@ -136,13 +135,11 @@ class Forwarder:
         due = np.sort(np.concatenate([inlet.due[:SMALLEST_ROUND] for inlet in busy]))
         return max(slowest + WINDOW, due[:SMALLEST_ROUND][-1])
 
-    def _take_events(
-        self, fetched: list[tuple[Inlet, list[Record]]]
-    ) -> list[tuple[TopicPartition, int, str]]:
+    def _take_events(self, fetched: list[tuple[Inlet, list[Record]]]) -> list[Fault]:
         records = [record for _, some in fetched for record in some]
         owner = np.repeat(np.arange(len(fetched)), [len(some) for _, some in fetched])
         offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
-        events, problems = self._decode(records)
+        events, problems = read_events(records, self._site.intake)
         at = events.get_column("record").to_numpy()
         numbers = np.array([inlet.number for inlet, _ in fetched], np.uint64)
         bases = np.array([inlet.base for inlet, _ in fetched])
@@ -160,23 +157,6 @@ class Forwarder:
             )
             for fault in problems
         ]
-
-    def _decode(self, records: Sequence[Record]) -> tuple[pl.DataFrame, list[Problem]]:
-        """Whatever a record does to the decoder, it costs only itself."""
-        stamps = np.fromiter(map(attrgetter("timestamp"), records), np.int64, len(records))
-        # A producer chooses its timestamps, so one in the future proves nothing.
-        stamps = np.minimum(stamps, time.time_ns() // 1_000_000)
-        try:
-            values = list(map(attrgetter("value"), records))
-            events, report = self._site.intake.records(values, stamps)  # type: ignore[arg-type]
-        except (Exception, pl.exceptions.PanicException) as error:
-            if len(records) == 1:
-                return self._site.intake.records([])[0], [Problem(0, reason_for(error))]
-            half = len(records) // 2
-            (first, faults), (second, later) = map(self._decode, (records[:half], records[half:]))
-            faults += [Problem(fault.position + half, fault.reason) for fault in later]
-            return pl.concat([first, second.with_columns(pl.col("record") + half)]), faults
-        return events, report.problems
 
     def _take_table(self, inlet: Inlet, fetch: Fetch) -> list[tuple[int, str]]:
         site = self._site
@@ -198,19 +178,6 @@ class Forwarder:
             {"kind": ITEMS, "tables": plain, "source": (inlet.name, inlet.fetched)}
         )
         return changes.problems
-
-    def _reject(self, faults: list[tuple[TopicPartition, int, str]]) -> None:
-        notices = (
-            (
-                f"{topic}:{partition}:{offset}".encode(),
-                msgspec.json.encode(
-                    {"topic": topic, "partition": partition, "offset": offset, "reason": reason}
-                ),
-            )
-            for (topic, partition), offset, reason in dict.fromkeys(faults)
-        )
-        self._site.wire.publish(self._site.topics.rejected, notices)
-        self._site.meter.rejected += len(faults)
 
     def _report_gap(self, inlet: Inlet, fetch: Fetch) -> None:
         if fetch.rewound:

@@ -9,22 +9,19 @@ from __future__ import annotations
 import logging
 import time
 
-import msgspec
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from tradewind.cluster.checkpoints import offset_of
 from tradewind.cluster.journal import Cursor, Journal
 from tradewind.cluster.ledger import BACKLOG, DELTA, RECOUNT
+from tradewind.cluster.outputs import MarketTopics
 from tradewind.cluster.pace import Pace
 from tradewind.cluster.published import MARKET, MODEL, RESULTS, Published
 from tradewind.cluster.site import Site
 from tradewind.errors import UnavailableError
 from tradewind.graph.batch import DAY
 from tradewind.graph.catalogue import Change
-from tradewind.market.subjects import Subjects
 from tradewind.market.tally import DATE
-from tradewind.market.view import MarketView
 from tradewind.runtime import background
 from tradewind.runtime.delta import Delta
 from tradewind.runtime.learner import Learner
@@ -35,7 +32,6 @@ from tradewind.streams.kafka.member import Member
 HEARTBEAT_SECONDS = 10
 BRANDS_SECONDS = 2
 BACKLOG_EMBEDDING_SECONDS = 60  # an embedding of a part of a backlog is soon out of date
-BRAND_FIELDS = ("brand", "name", "category", "customers", "neighbours", "embedding")
 
 logger = logging.getLogger("tradewind")
 
@@ -71,8 +67,7 @@ class Leader:
         logger.info("This process is the learner.")
         self._site, self._journal, self._published = site, journal, published
         self.cursor, self._learner = Cursor(site.shards), Learner(journal.replica)
-        self._alerts: list[str] = []  # the ids of those in the topic
-        self._brands: dict[str, int] = {}  # a hash of each brand's last record
+        self._topics = MarketTopics(site, journal.replica)
         self._recounted, self._asked = 0, 0
         self._clock = 0  # the event-time clock as of the cursor
         self._lowest = 0.0  # watermark since days were last closed
@@ -91,7 +86,7 @@ class Leader:
             journal.reach(saved["journal"])
             self.cursor.restore(saved["cursor"])
             self._learner.restore(saved["learner"])
-            self._alerts, self._recounted = saved["alerts"], saved["recounted"]
+            self._topics.alerts, self._recounted = saved["alerts"], saved["recounted"]
             self._open_days = set(saved.get("open_days", ()))
 
     def absorb(self, fetch: Fetch) -> None:
@@ -142,7 +137,7 @@ class Leader:
             return
         checkpoints = self._site.checkpoints
         saved: State = {"cursor": self.cursor.state(), "learner": self._learner.state()}
-        saved |= {"alerts": self._alerts, "recounted": self._recounted}
+        saved |= {"alerts": self._topics.alerts, "recounted": self._recounted}
         saved["open_days"] = sorted(self._open_days)
         saved["journal"] = self._journal.settled_offset()
         self._unsaved = not checkpoints.save("learner", self.cursor.offset, saved)
@@ -199,10 +194,10 @@ class Leader:
             self._published.offer(MODEL, offset, learner.model)
         if self._is_new(MARKET, view):
             self._published.offer(MARKET, offset, view)
-            self._publish_alerts(view)
+            self._unsaved |= self._topics.publish_alerts(view)
         if self._listing.due and self._is_new("brands", view.chart):
             with self._listing:
-                self._publish_brands(view)
+                self._topics.publish_brands(view)
         if self._shown.get(RESULTS) != offset or self._heartbeat.due:
             self._shown[RESULTS] = offset
             results: State = {"outcomes": learner.outcomes, "accuracy": learner.accuracy.recent}
@@ -213,24 +208,3 @@ class Leader:
     def _is_new(self, name: str, value: object) -> bool:
         earlier, self._shown[name] = self._shown.get(name), value
         return earlier is not value
-
-    def _publish_alerts(self, view: MarketView) -> None:
-        sent, alerts = set(self._alerts), view.alerts()
-        records = [(a.id.encode(), msgspec.json.encode(a)) for a in alerts if a.id not in sent]
-        self._site.wire.publish(self._site.topics.alerts, records)
-        self._alerts = [alert.id for alert in alerts]
-        self._unsaved |= bool(records)
-
-    def _publish_brands(self, view: MarketView) -> None:
-        replica, records = self._journal.replica, []
-        for brand in list(
-            Subjects(replica.catalogue, replica.market_options.level).vocabulary.names
-        ):
-            if (profile := view.brand(brand)) and profile.neighbours:
-                fields = {name: getattr(profile, name) for name in BRAND_FIELDS}
-                fields |= {"cluster": profile.submarket, "cluster_name": profile.submarket_name}
-                value = msgspec.json.encode(fields)
-                if self._brands.get(brand) != (digest := xxh3_64_intdigest(value)):
-                    self._brands[brand] = digest
-                    records.append((brand.encode(), value))
-        self._site.wire.publish(self._site.topics.brands, records)

@@ -9,15 +9,6 @@ from typing import Any, NamedTuple, Protocol
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
-CONSUMER_OPTIONS: dict[str, Any] = {
-    "enable_auto_commit": False,
-    "auto_offset_reset": "none",  # a missing offset is reported, never skipped in silence
-    "isolation_level": "read_committed",
-    "max_partition_fetch_bytes": 2 * 2**20,
-    # A partition that becomes readable waits for the fetch in flight to its broker.
-    "fetch_max_wait_ms": 50,
-    "metadata_max_age_ms": 60_000,
-}
 STALE_SECONDS = 0.06
 
 
@@ -40,6 +31,18 @@ class Fetch(NamedTuple):
 Offsets = Mapping[TopicPartition, int]
 Fetches = dict[TopicPartition, Fetch]
 Poll = Callable[[Offsets, float], Fetches]
+
+
+def consumer_options(one_partition: bool) -> dict[str, Any]:
+    return {
+        "enable_auto_commit": False,
+        "auto_offset_reset": "none",  # a missing offset is reported, never skipped in silence
+        "isolation_level": "read_committed",
+        "max_partition_fetch_bytes": 2 * 2**20,
+        # A partition that becomes readable waits for the others' fetch in flight to its broker.
+        "fetch_max_wait_ms": 400 if one_partition else 50,
+        "metadata_max_age_ms": 60_000,
+    }
 
 
 async def fetch(consumer: AIOKafkaConsumer, wanted: Offsets, timeout: float) -> Fetches:

@@ -22,7 +22,7 @@ from faust.transport.drivers import aiokafka as driver
 from mode.threads import WorkerThread
 
 from tradewind.errors import UnavailableError
-from tradewind.streams.kafka.fetching import CONSUMER_OPTIONS, Fetches, Offsets, fetch
+from tradewind.streams.kafka.fetching import Fetches, Offsets, consumer_options, fetch
 from tradewind.streams.kafka.wire import Wire
 
 DROPPED_AFTER = 1.0  # seconds past a poll's timeout
@@ -101,7 +101,9 @@ class Member:
             broker_request_timeout=self._session + 60,
         )
         app = self._app
-        app.client_options, app.requests = self._wire.options, asyncio.Queue()
+        # The one group with a single topic is the learners', and the journal has one partition.
+        app.client_options = self._wire.options | consumer_options(len(self._topics) == 1)
+        app.requests = asyncio.Queue()
 
         @app.agent(app.topic(*self._topics, schema=_Untouched(), acks=False), name="fetches")
         async def deliver(stream: Any) -> None:
@@ -150,7 +152,6 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         session = int(1_000 * app.conf.broker_session_timeout)
         return AIOKafkaConsumer(
             **app.client_options,
-            **CONSUMER_OPTIONS,
             group_id=app.conf.id,
             partition_assignment_strategy=[app.assignor],
             session_timeout_ms=session,

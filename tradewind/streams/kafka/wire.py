@@ -7,7 +7,7 @@ import concurrent.futures
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from tradewind.errors import UnavailableError
 from tradewind.streams.kafka import parts
-from tradewind.streams.kafka.fetching import CONSUMER_OPTIONS, Poll, fetch
+from tradewind.streams.kafka.fetching import Poll, consumer_options, fetch
 
 Result = TypeVar("Result")
 
@@ -102,11 +102,11 @@ class Wire:
         return self.call(send_all(), timeout) if messages else {}
 
     @contextmanager
-    def reader(self, partitions: Iterable[TopicPartition]) -> Iterator[Poll]:
+    def reader(self, partitions: Collection[TopicPartition]) -> Iterator[Poll]:
         """Reads partitions as the member of no group."""
 
         async def make() -> AIOKafkaConsumer:
-            return AIOKafkaConsumer(**self.options, **CONSUMER_OPTIONS)
+            return AIOKafkaConsumer(**self.options, **consumer_options(len(partitions) == 1))
 
         async def start() -> None:
             await consumer.start()

@@ -1,10 +1,13 @@
-"""Reads fetches of the compacted topics of items and users."""
+"""Reads fetches of the input topics. Whatever a record does to a decoder, it costs only itself."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from tradewind.errors import InputError
@@ -12,6 +15,9 @@ from tradewind.streams import messages
 from tradewind.streams.intake import Intake
 from tradewind.streams.kafka.fetching import Record
 from tradewind.streams.kafka.send import FILLS_GAPS
+from tradewind.streams.schema import Problem
+
+_FAILURES = (Exception, pl.exceptions.PanicException)
 
 
 class Changes(NamedTuple):
@@ -19,6 +25,25 @@ class Changes(NamedTuple):
     hints: pl.DataFrame  # rows that only fill gaps
     deleted: list[str]
     problems: list[tuple[int, str]]  # an offset, and why it was rejected
+
+
+def read_events(records: Sequence[Record], intake: Intake) -> tuple[pl.DataFrame, list[Problem]]:
+    """The column `record`, and a problem's position, are places in `records`."""
+    stamps = np.fromiter(map(attrgetter("timestamp"), records), np.int64, len(records))
+    # A producer chooses its timestamps, so one in the future proves nothing.
+    stamps = np.minimum(stamps, time.time_ns() // 1_000_000)
+    try:
+        values = list(map(attrgetter("value"), records))
+        events, report = intake.records(values, stamps)  # type: ignore[arg-type]
+    except _FAILURES as error:
+        if len(records) == 1:
+            return intake.records([])[0], [Problem(0, _reason_for(error))]
+        half = len(records) // 2
+        first, faults = read_events(records[:half], intake)
+        second, later = read_events(records[half:], intake)
+        faults += [Problem(fault.position + half, fault.reason) for fault in later]
+        return pl.concat([first, second.with_columns(pl.col("record") + half)]), faults
+    return events, report.problems
 
 
 def read_changes(
@@ -54,7 +79,7 @@ def read_changes(
     return Changes(table(False), table(True), deleted, problems)
 
 
-def reason_for(error: BaseException) -> str:
+def _reason_for(error: BaseException) -> str:
     """A library's own message might quote the record."""
     if isinstance(error, InputError):
         return str(error)
@@ -73,9 +98,9 @@ def _checked(
         return nothing
     try:
         table, report = intake.table([row for _, row in given], key)
-    except (Exception, pl.exceptions.PanicException) as error:
+    except _FAILURES as error:
         if len(given) == 1:
-            problems.append((given[0][0], reason_for(error)))
+            problems.append((given[0][0], _reason_for(error)))
             return nothing
     else:
         if report.rejected == len(report.problems):  # or it has listed only the first of them
