@@ -40,6 +40,7 @@ class Forwarder:
     def __init__(self, site: Site, journal: Journal) -> None:
         self._site, self._journal, self._ledger = site, journal, journal.ledger
         self.inlets: dict[TopicPartition, Inlet] = {}
+        self.last_round = 0  # events
         self._acts: list[pl.DataFrame] = []
         self._entries: list[State] = []
 
@@ -94,7 +95,8 @@ class Forwarder:
                 since.append(first)
         messages = bundles.encode(self._acts + released, site.shards)
         ends = site.wire.post(site.topics.shards, messages)
-        rounds = [Round(min(since), sum(map(len, released)), ends)] if released else []
+        self.last_round = sum(map(len, released))
+        rounds = [Round(min(since), self.last_round, ends)] if released else []
         sources = {
             inlet.name: source
             for inlet in self.inlets.values()
