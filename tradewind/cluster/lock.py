@@ -6,7 +6,7 @@ import threading
 import time
 
 GAP = 0.0003  # seconds within which a server with requests queued starts on the next
-MOST_PASSED = 16
+MOST_PASSED = 4  # or a steady run of requests would leave scoring nothing
 
 
 class YieldingLock:

@@ -23,8 +23,8 @@ from tradewind.streams.kafka.fetching import Fetches, top_up
 from tradewind.streams.kafka.member import Member
 
 IDLE_POLL, BUSY_POLL = 0.1, 0.02  # seconds
-GATHERING, LONGEST_GATHERING = 3, 0.2  # times the last round's length, and in seconds
-WORTH_GATHERING = 100  # events in a round; a trickle is passed on nearly at once
+GATHERING, LONGEST_GATHERING = 3, 0.3  # times the last round's length, and in seconds
+WORTH_GATHERING = 100  # events in a round; with time to spare, fewer go on nearly at once
 
 logger = logging.getLogger("tradewind")
 
@@ -145,8 +145,9 @@ class Worker:
             if hosts := [host for n, host in self.hosts.items() if host.offset < ends.get(n, 0)]:
                 self._apply(self._member.poll({h.partition: h.offset for h in hosts}, BUSY_POLL))
         now = time.monotonic()
-        longest = LONGEST_GATHERING * min(self._forwarder.last_round / WORTH_GATHERING, 1)
-        self._gathering_until = now + min(GATHERING * (now - started), longest)
+        worth = 1 if self._publisher.in_a_hurry else self._forwarder.last_round / WORTH_GATHERING
+        pause = min(GATHERING * (now - started), LONGEST_GATHERING)
+        self._gathering_until = now + pause * min(worth, 1)
 
     def _claim(self) -> None:
         """Say where ready shards are, and again if an evicted worker has said otherwise."""
