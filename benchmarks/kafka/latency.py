@@ -28,7 +28,7 @@ from tradewind.simulate import simulate
 from tradewind.streams.kafka.broker import HOST
 
 SECONDS, SENDS = 10, 20  # sends a second, each with two probes
-USERS = 6_000
+USERS = 2_500
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -47,7 +47,7 @@ LOADS = [
     Load(10_000, 300, 0),
     Load(10_000, 100, 500),
     Load(10_000, 300, 500),
-    Load(10_000, 5_000, 500),
+    Load(10_000, 2_000, 0),
 ]
 
 
