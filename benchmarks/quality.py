@@ -16,7 +16,7 @@ from benchmarks.engine import scratch_engine
 from tradewind.evaluate import Backtest, backtest
 from tradewind.simulate import simulate
 
-SOURCES = ("own", "trending", "neighbours", "facets", "look-alikes", "network")
+SOURCES = ("own", "trending", "neighbours", "facets", "look-alikes", "spectrum", "network")
 
 
 def show(name: str, result: Backtest) -> None:

@@ -70,6 +70,7 @@ class Engine(Service):
         with ExitStack() as opened:
             self.folder.claim()
             opened.callback(self.folder.release)
+            self.folder.upgrade()
             super().__init__(settings, self.folder.hash_key())
             self._log = Log(self.folder.log)
             opened.callback(self._log.close)
@@ -251,11 +252,15 @@ class Engine(Service):
                 node.apply(self._log.append(MERGER, merger))
                 self._unsaved += RECORD_COST
         erasures.carry_out()
-        if erasures.done:
-            # The old snapshot holds the person: better none than that one, if the disk is full.
-            if not self._log.trimmed_through:
-                self.folder.snapshot.unlink(missing_ok=True)
-            self._save()
+        try:
+            if erasures.done:
+                # The old snapshot holds the person: better none than that one, if the disk is full.
+                if not self._log.trimmed_through:
+                    self.folder.snapshot.unlink(missing_ok=True)
+                self._save()
+        finally:
+            if FORGET in acts["type"]:
+                self._log.scrub()
         # A login that is only a hint to merge was reported as skipped when it was read.
         return IngestReport(accepted=len(acts) - int(acts["anonymous"].sum()))
 

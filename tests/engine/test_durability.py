@@ -172,7 +172,7 @@ def test_a_second_writer_is_refused_until_the_first_closes(tmp_path):
 
 
 def test_a_folder_from_a_newer_version_is_refused_untouched(tmp_path):
-    (tmp_path / "format").write_text("2\n")
+    (tmp_path / "format").write_text("3\n")
     with pytest.raises(StoreError, match="newer version"):
         Engine(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["format"]

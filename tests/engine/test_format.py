@@ -9,10 +9,12 @@ import logging
 import tarfile
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from tests.shops import event, names
 from tradewind import Engine
+from tradewind.simulate import simulate
 
 
 @pytest.fixture
@@ -40,3 +42,18 @@ def test_a_format_1_folder_opens_whole(stored, source, caplog):
             assert status.events == then["events"]
             assert names(engine.recommend("u1", k=3)) == then["u1"]
     assert "Rebuilding" not in caplog.text
+    assert (stored / "data/format").read_text() == "2\n"
+
+
+def test_a_format_1_folder_goes_on_learning_and_reopens(stored):
+    market = simulate(users=300, brands=16, days=20, events=6_000, seed=5)
+    with Engine(stored / "data", brand_dimensions=8) as engine:
+        before = engine.status()
+        shift = before.time - market.events["time"].min()
+        for batch in market.events.with_columns(pl.col("time") + shift).iter_slices(1_000):
+            engine.ingest(batch)
+        learned = engine.recommend("u1")
+        assert engine.replica.scorer.model.ranker.first[-1].any()  # a feature that format 1 lacked
+    with Engine(stored / "data", brand_dimensions=8) as engine:
+        assert engine.status().events == before.events + len(market.events)
+        assert engine.recommend("u1") == learned

@@ -1,9 +1,12 @@
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.shops import event, names, orders
 from tradewind import Engine
+from tradewind.errors import StoreError
 from tradewind.streams.log import Log
 
 
@@ -122,3 +125,14 @@ def test_a_merge_does_not_overtake_an_erasure_in_the_same_batch(shop):
     )
     assert "pen" in untouched(shop, "ann")
     assert not shop.is_merged("leaver")
+
+
+def test_an_erasure_that_a_reader_of_the_log_holds_up_says_so_and_can_be_finished(tmp_path):
+    with Engine(tmp_path) as engine:
+        engine.ingest([event("erase-me", "sku-1")])
+        with closing(sqlite3.connect(tmp_path / "log.sqlite", isolation_level=None)) as reader:
+            reader.execute("BEGIN").execute("SELECT count(*) FROM records").fetchall()
+            with pytest.raises(StoreError, match="Another program is reading"):
+                engine.forget("erase-me")
+        engine.forget("erase-me")
+        assert files_holding(tmp_path, "erase-me") == []

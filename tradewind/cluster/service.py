@@ -67,6 +67,7 @@ class ClusterService(Service):
     def __init__(self, settings: Settings) -> None:
         self._options, self._topics = client_options(settings), Topics.of(settings)
         folder = Folder(settings.data)
+        folder.upgrade()
         super().__init__(settings, folder.hash_key())
         self.meter, self._echoes = Meter(self._readings), Echoes(folder.hash_key())
         self._checkpoints = Checkpoints(folder.path, self.meter)

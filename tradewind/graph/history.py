@@ -41,6 +41,11 @@ class Histories:
         self._end = 0
         self._outgrown: dict[int, np.ndarray] = {}
 
+    @property
+    def arena(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For kernels: all entries, and each user's start and length, until the next write."""
+        return self.entries, self.start, self.length
+
     def of(self, user: int) -> np.ndarray:
         """A view of one history, valid until the next write. A negative user has none."""
         if user < 0:

@@ -18,6 +18,7 @@ from tradewind.graph.neighbours import (
     SLOT,
     Neighbours,
     Table,
+    expect,
     slots_of,
     strengthen,
 )
@@ -130,6 +131,10 @@ class ItemGraph:
         """Each item's count at one half-life, up to a factor that they all share."""
         return self.counts.items["counts"][: len(self.catalogue.items), span]
 
+    def event_weight(self, span: int) -> float:
+        """What an event that happens now adds to the counts of one half-life."""
+        return growth(self.counts, span, present(self.clock.dial))
+
     def brand_mix(self) -> csr_array:
         """Decayed engagement, with a row for each region and a column for each brand."""
         from scipy.sparse import csr_array
@@ -138,7 +143,7 @@ class ItemGraph:
         rows = [slots_of(self.brands_by_region.table, region) for region in range(regions)]
         slots = np.concatenate([np.zeros(0, SLOT), *rows])
         where = np.repeat(np.arange(regions), [len(row) for row in rows]), slots["item"]
-        weights = slots["weight"] / growth(self.counts, LONG, present(self.clock.dial))
+        weights = slots["weight"] / self.event_weight(LONG)
         return csr_array((weights, where), shape=(regions, max(len(self.catalogue.brands), 1)))
 
     def state(self) -> State:
@@ -198,6 +203,12 @@ def _apply(
                 if stamp - counts.landmarks[span] > 40 * HALF_LIVES[span]:
                     _move_landmark(counts, span, stamp, tables)
                 growths[span] = growth(counts, span, stamp)
+        if row + 1 < len(stamps):
+            coming = links.events[row + 1]
+            _expect_pairs(same_visit, coming.item, links.same_visit[row + 1])
+            _expect_pairs(across_visits, coming.item, links.earlier_visits[row + 1])
+            expect(items_of, coming.member % SEATS, coming.item)
+            expect(seats_with, coming.item, coming.member % SEATS)
         item = counts.items[link.item]
         _note_sale(item, link)
         if link.weight == 0:
@@ -226,6 +237,14 @@ def _apply(
             if brand_of[link.item] >= 0:
                 strengthen(brands_by_region, link.region, brand_of[link.item], weight, PAIRS)
     return len(stamps)
+
+
+@step
+def _expect_pairs(table: Table, item: int, companions: np.ndarray) -> None:
+    for companion in companions:
+        if companion >= 0:
+            expect(table, item, companion)
+            expect(table, companion, item)
 
 
 @step

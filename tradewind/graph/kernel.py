@@ -7,9 +7,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+CACHE_LINE = 64  # bytes
 
 # Reordered sums let loops vectorise; infinities and NaN keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -39,6 +42,25 @@ def flat_kernel(function: Function) -> Function:
 def step(function: Function) -> Function:
     """A flat kernel that only other kernels call, which makes it quicker to compile."""
     return cast(Function, register_jitable(**_FLAT)(function))
+
+
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    def emit(_: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
+        builder.call(hint, [builder.inttoptr(values[0], pointer), *map(number, (0, 2, 1))])
+
+    return numba.void(address), emit
+
+
+@step
+def prefetch(array: np.ndarray, row: int) -> None:
+    """Start fetching a row into the cache. It is only a hint, so any row number is harmless."""
+    start = np.int64(array.ctypes.data) + row * array.strides[0]
+    for offset in range(0, array.strides[0], CACHE_LINE):
+        _prefetch(start + offset)  # type: ignore[call-arg]
 
 
 def grown(array: np.ndarray, rows: int, fill: Any = 0) -> np.ndarray:

@@ -62,11 +62,8 @@ def record(users: Users, histories: Histories, batch: Batch, kind_weights: np.nd
     histories.reserve(batch.user)
     size = len(batch.user)
     links = Links(np.zeros(size, LINK), *np.full((2, size, COMPANIONS), -1, np.int32))
-    arena, outgrown = (
-        (histories.entries, histories.start, histories.length),
-        np.full(size, -1, np.int32),
-    )
-    _record(batch, kind_weights, users.rows, *arena, links, outgrown)
+    outgrown = np.full(size, -1, np.int32)
+    _record(batch, kind_weights, users.rows, *histories.arena, links, outgrown)
     if len(rows := np.flatnonzero(outgrown >= 0)):
         for user in np.unique(batch.user[rows]).tolist():
             histories.note_outgrown(user, outgrown[rows[batch.user[rows] == user]])

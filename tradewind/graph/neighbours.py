@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tradewind.graph.kernel import grown, step
+from tradewind.graph.kernel import grown, prefetch, step
 from tradewind.store.state import State
 
 BUCKET = 8  # slots that fit one cache line; an item can sit in only one bucket of a row
@@ -70,6 +70,13 @@ def weight_of(table: Table, row: int, item: int) -> float:
 
 
 @step
+def expect(table: Table, row: int, item: int) -> None:
+    """Fetch the place of a pair that will soon be strengthened."""
+    header = table.rows[row]
+    prefetch(table.slots, header.start + _bucket(item, max(header.buckets, 1)))
+
+
+@step
 def remove(table: Table, row: int, item: int) -> None:
     header = table.rows[row]
     if header.buckets:
@@ -104,13 +111,12 @@ def strengthen(table: Table, row: int, item: int, weight: np.float32, shape: Sha
 @step
 def _seek(bucket: np.ndarray, item: int) -> Any:
     """The item's slot, or else the weakest."""
-    weakest, least = 0, bucket[0].weight
+    least = 1 << 62
     for slot in range(BUCKET):
-        if bucket[slot].item == item:
-            return bucket[slot]
-        if bucket[slot].weight < least:
-            weakest, least = slot, bucket[slot].weight
-    return bucket[weakest]
+        # Positive floats are ordered as their bits are, so one minimum does it with no branch.
+        rank = (np.float32(bucket[slot].weight).view(np.uint32) + 1) * (bucket[slot].item != item)
+        least = min(least, int(rank) * BUCKET + slot)
+    return bucket[least & (BUCKET - 1)]
 
 
 @step

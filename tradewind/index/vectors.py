@@ -5,28 +5,35 @@ from __future__ import annotations
 import faiss
 import numpy as np
 
-EXACT_UP_TO = 1_500_000  # numbers held; beyond it an exact scan takes over a tenth of a millisecond
+WHOLE_SCAN = 20_000  # vectors; with more, a search reads only the nearest partitions
+LANES = 16  # FAISS scans rounded vectors many times faster at a multiple of this
 LIST_LENGTH = 256
 SCANNED = 6_000  # vectors that a partitioned search reads
 
 
 class VectorIndex:
-    def __init__(self, vectors: np.ndarray, like: VectorIndex | None = None) -> None:
-        """Index rows by their numbers. An earlier index of similar vectors speeds the build."""
-        vectors = np.ascontiguousarray(vectors, np.float32)
-        self.size, dimensions = vectors.shape
+    def __init__(
+        self, vectors: np.ndarray, like: VectorIndex | None = None, rounded: bool = False
+    ) -> None:
+        """Index rows by their numbers. An earlier index of similar vectors speeds the build.
+
+        Rounded to a byte a number, a scan leaves room in the cache for the rest of a request.
+        """
+        self.size, rounded = len(vectors), rounded and len(vectors) > 0
+        self._dimensions = vectors.shape[1] + (-vectors.shape[1] % LANES if rounded else 0)
+        vectors, codes = self._padded(vectors), "SQ8" if rounded else "Flat"
         self._centres: np.ndarray | None = None
-        if vectors.size <= EXACT_UP_TO or self.size <= 2 * SCANNED:
-            self._index: faiss.Index = faiss.IndexFlatIP(dimensions)
-        else:
+        faiss.omp_set_num_threads(1)
+        if self.size > WHOLE_SCAN:
             self._centres = _centres(vectors, None if like is None else like._centres)
-            self._quantiser = faiss.IndexFlatIP(dimensions)
-            self._quantiser.add(self._centres)
-            lists = len(self._centres)
-            self._index = partitioned = faiss.IndexIVFFlat(
-                self._quantiser, dimensions, lists, faiss.METRIC_INNER_PRODUCT
-            )
-            partitioned.nprobe = max(SCANNED * lists // self.size, 16)
+            codes = f"IVF{len(self._centres)},{codes}"
+        self._index = faiss.index_factory(self._dimensions, codes, faiss.METRIC_INNER_PRODUCT)
+        if self._centres is not None:
+            partitioned = faiss.extract_index_ivf(self._index)
+            partitioned.quantizer.add(self._centres)
+            partitioned.nprobe = max(SCANNED * len(self._centres) // self.size, 16)
+            partitioned.by_residual = False
+        self._index.train(vectors)
         self._index.add(vectors)
 
     def search(self, query: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -38,8 +45,13 @@ class VectorIndex:
     def search_many(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """A row of results for each query; short ones are padded with row -1."""
         faiss.omp_set_num_threads(1)  # holds for the calling thread alone
-        scores, rows = self._index.search(queries, max(min(k, self.size), 1))
+        scores, rows = self._index.search(self._padded(queries), max(min(k, self.size), 1))
         return rows, scores
+
+    def _padded(self, vectors: np.ndarray) -> np.ndarray:
+        padded = np.zeros((len(vectors), self._dimensions), np.float32)
+        padded[:, : vectors.shape[1]] = vectors
+        return padded
 
 
 def _centres(vectors: np.ndarray, earlier: np.ndarray | None) -> np.ndarray:
@@ -48,7 +60,6 @@ def _centres(vectors: np.ndarray, earlier: np.ndarray | None) -> np.ndarray:
         lists = len(earlier)
     else:
         earlier = None
-    faiss.omp_set_num_threads(1)
     clusters = faiss.Kmeans(
         vectors.shape[1],
         lists,

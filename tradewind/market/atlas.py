@@ -17,7 +17,7 @@ LANDMARKS = 1_024  # the largest brands, by whose audiences every brand is descr
 NEIGHBOURS = 100
 FULL_STEPS, LEAST_STEPS = 160, 8
 # Training is due when this share of all visits is new, after this many market days.
-DUE = ((0.15, 0), (0.03, 7), (0.0, 28))
+DUE = ((0.5, 0), (0.15, 1), (0.03, 7), (0.0, 28))
 NOTABLE = 50  # customers, at which a new brand should be on the map
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tradewind.models.device import training_device
+from tradewind.models.device import half_precision, training_device
 from tradewind.store.state import State
 
 HIDDEN = 512
@@ -48,10 +48,11 @@ class Autoencoder:
                 kept = random.random(batch.shape, np.float32) >= DROPOUT
                 clean = torch.from_numpy(batch).to(device)
                 noisy = torch.from_numpy(batch * kept / (1 - DROPOUT)).to(device)
-                code = torch.tanh(noisy @ layers[0]) @ layers[1]
-                restored = torch.tanh(code @ layers[2]) @ layers[3]
+                with half_precision(device):
+                    code = torch.tanh(noisy @ layers[0]) @ layers[1]
+                    restored = torch.tanh(code @ layers[2]) @ layers[3]
                 optimiser.zero_grad()
-                torch.nn.functional.mse_loss(restored, clean).backward()
+                torch.nn.functional.mse_loss(restored.float(), clean).backward()
                 optimiser.step()
             self.layers = [layer.detach().cpu().numpy() for layer in layers]
         self.steps += steps
@@ -66,12 +67,16 @@ class Autoencoder:
         vars(self).update(state)
 
     def _use_columns(self, columns: np.ndarray, random: np.random.Generator) -> None:
-        first = _initial(random, len(columns), HIDDEN)
-        last = _initial(random, HIDDEN, len(columns))
-        _, new, old = np.intersect1d(columns, self.columns, return_indices=True)
-        first[new], last[:, new] = self.layers[0][old], self.layers[-1][:, old]
-        self.layers[0], self.layers[-1], self.columns = first, last, columns
+        """A column that was known before keeps its weights."""
+        place = {column: at for at, column in enumerate(self.columns.tolist())}
+        places = [place.setdefault(column, len(place)) for column in columns.tolist()]
+        new = len(place) - len(self.columns)
+        first = _initial(random, new, HIDDEN) * np.float32((new / len(columns)) ** 0.5)
+        last = _initial(random, HIDDEN, new)
+        self.layers[0] = np.vstack([self.layers[0], first]).take(places, 0)
+        self.layers[-1], self.columns = np.hstack([self.layers[-1], last]).take(places, 1), columns
 
 
 def _initial(random: np.random.Generator, inputs: int, outputs: int) -> np.ndarray:
-    return random.standard_normal((inputs, outputs), np.float32) * (INITIAL_SCALE / inputs**0.5)
+    scale = INITIAL_SCALE / max(inputs, 1) ** 0.5
+    return random.standard_normal((inputs, outputs), np.float32) * scale

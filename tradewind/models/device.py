@@ -23,6 +23,17 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def half_precision(device: torch.device) -> AbstractContextManager[object]:
+    """For a forward pass of large products, on hardware that does them faster in bfloat16."""
+    import torch
+
+    if device.type == "cuda":
+        fast = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        fast = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
+
+
 @contextmanager
 def training_device() -> Iterator[torch.device]:
     """A GPU if there is one, else one CPU thread: more would spin and starve the requests."""

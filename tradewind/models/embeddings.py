@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tradewind.graph.catalogue import Catalogue
-from tradewind.graph.kernel import grown, kernel, step
+from tradewind.graph.kernel import grown, kernel, prefetch, step
 from tradewind.index.vectors import VectorIndex
 from tradewind.models.subgraphs import describe_edges, serving_edges
 from tradewind.models.tables import DIMENSIONS, add_scaled, dot, shorten, sum_traits
@@ -32,7 +32,7 @@ class Embeddings:
         self._item_traits, self._user_traits = item_traits, user_traits
         self._layers = [weights[name] for name in _LAYERS if weights]
         self.index: VectorIndex = VectorIndex(
-            self.indexed_vectors(), earlier.index if earlier else None
+            self.indexed_vectors(), earlier.index if earlier else None, rounded=True
         )
 
     @classmethod
@@ -99,6 +99,8 @@ def _taste(
     output: np.ndarray,
 ) -> np.ndarray:
     edges = serving_edges(history, cart)
+    for edge in edges:
+        prefetch(vectors, edge.item)
     gathered = np.zeros(len(direct), np.float32)
     sum_into = gathered.reshape(-1, DIMENSIONS)
     add_scaled(sum_into[-1], sum_traits(user_traits, traits.reshape(1, -1))[0], np.float32(1))
@@ -122,10 +124,11 @@ def _attend(
     for head in range(attention.shape[1]):
         total = 1e-30
         for index in range(len(edges)):
-            total += np.exp(np.float64(dot(features[index], attention[:, head])))
-        for index in range(len(edges)):
-            share = np.exp(np.float64(dot(features[index], attention[:, head]))) / total
-            add_scaled(heads[head], vectors[edges[index].item], np.float32(share))
+            weight = np.exp(min(dot(features[index], attention[:, head]), np.float32(60)))
+            add_scaled(heads[head], vectors[edges[index].item], weight)
+            total += weight
+        for axis in range(heads.shape[1]):
+            heads[head, axis] /= total
 
 
 @step

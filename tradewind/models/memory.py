@@ -23,11 +23,13 @@ class Memory:
         size = min(len(columns[0]), self._limit)
         if not size:
             return
-        rows = np.arange(self.added, self.added + size) % self._limit
+        start = self.added % self._limit
+        fitting = min(size, self._limit - start)
         self.added += size
         for index, column in enumerate(columns):
-            self.columns[index] = grown(self.columns[index], len(self))
-            self.columns[index][rows] = column[-size:]
+            held = self.columns[index] = grown(self.columns[index], self._limit)
+            held[start : start + fitting] = column[-size:][:fitting]
+            held[: size - fitting] = column[-size:][fitting:]
 
     def draw(self, size: int, recency: float, random: np.random.Generator) -> list[np.ndarray]:
         """Random rows: evenly drawn at a recency of 1, and more of the newest above it."""

@@ -26,7 +26,7 @@ BATCH = 256
 RIVALS = 384
 RATE = 0.0002  # of the dense layers, which overfit long before the tables do
 RECENCY = 1.5  # see Memory.draw
-PASSES = 2.5  # over each new subgraph, on average
+PASSES, EARLY_PASSES = 0.6, 11  # over each new subgraph, on average
 MOST_STEPS = 1_500  # owed at once
 REMEMBERED = 100_000
 HIDDEN_ITEMS = 0.25  # share of products that a step sees by their traits alone, as if new
@@ -44,14 +44,17 @@ class NetworkTrainer:
     def steps(self) -> int:
         return self._weights.steps
 
-    def absorb(self, subgraphs: Subgraphs) -> None:
+    def absorb(self, subgraphs: Subgraphs, items: int) -> None:
+        if not (count := len(subgraphs.member)):
+            return
         self._memory.add(subgraphs)
-        # The first subgraphs get many more passes: a small shop has nothing else to learn from.
-        passes = PASSES * (1 + 5 / (1 + self._memory.added / 1_000))
-        self.owed = min(self.owed + len(subgraphs.member) * passes / BATCH, MOST_STEPS)
+        # Passes are many until each item has been a target a few times; then it only keeps up.
+        targets = self._memory.added * np.count_nonzero(subgraphs.targets >= 0) / count
+        passes = PASSES + EARLY_PASSES / (1 + targets / (2_500 + 2 * items))
+        self.owed = min(self.owed + count * passes / BATCH, MOST_STEPS)
 
     def erase(self, member: int) -> None:
-        held = Subgraphs(*self._memory.columns)
+        held = Subgraphs(*self._memory.columns).take(slice(len(self._memory)))
         rows = held.member == member
         for column, blank in zip(held, Subgraphs.blank(1), strict=True):
             column[rows] = blank

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tradewind.graph.kernel import kernel, step
 from tradewind.models.adam import Weights
-from tradewind.models.device import training_device
+from tradewind.models.device import half_precision, training_device
 from tradewind.models.memory import Memory
 from tradewind.models.tables import dot
 from tradewind.store.state import State
@@ -98,35 +98,30 @@ class RankerTrainer:
         random = np.random.default_rng(self.steps)
         self._follow_spread(random, min(max(steps / (self.steps + steps), steps / 2_000), 1))
         # The fewer the lessons, the closer the network is held to the blend.
-        decay = min(6_000 / len(self._memory), 4)
+        decay = min(1_500 / len(self._memory), 4)
         with training_device() as device, self._weights.training(device) as (weights, descend):
             blend = torch.tensor(self._blend, device=device)
-            low, high, centre, scale = torch.tensor(self._spread, device=device)
+            centre, scale = torch.tensor(self._spread[2:], device=device)
             average = [torch.tensor(value, device=device) for value in self._average.values()]
             for _ in range(steps):
                 drawn = self._memory.draw(BATCH, RECENCY, random)
                 features, offsets, rewards = (torch.from_numpy(c).to(device) for c in drawn)
                 features = features.flatten(0, 1).float()
-                offsets += (features @ blend).view_as(offsets)
-                inputs = features.clamp_(low, high).sub_(centre).mul_(scale)
-                hidden = torch.addmm(weights["first_bias"], inputs, weights["first"]).relu_()
-                hidden = torch.addmm(weights["second_bias"], hidden, weights["second"]).relu_()
-                scores = (hidden @ weights["last"] + inputs @ weights["direct"]).view_as(offsets)
-                descend(
-                    -(torch.log_softmax(scores + offsets, 1) * rewards).sum() / BATCH, RATE, decay
-                )
+                layers = _standardising(weights, centre, scale)
+                with half_precision(device):
+                    hidden = torch.addmm(layers["first_bias"], features, layers["first"]).relu_()
+                    hidden = torch.addmm(layers["second_bias"], hidden, layers["second"]).relu_()
+                scores = hidden.float() @ layers["last"] + features @ (layers["direct"] + blend)
+                chances = torch.log_softmax(scores.view_as(offsets) + offsets, 1)
+                descend(-(chances * rewards).sum() / BATCH, RATE, decay)
                 with torch.no_grad():
                     for mean, weight in zip(average, weights.values(), strict=True):
                         mean.lerp_(weight, max(0.005, 5 / (self.steps + 5)))
             self._average = {n: m.cpu().numpy() for n, m in zip(weights, average, strict=True)}
 
     def publish(self) -> Ranker:
-        """The standardisation is folded into the first layer."""
         low, high, centre, scale = self._spread
-        learned = Ranker(self._blend, low, high, **self._average)
-        first = learned.first * scale[:, None]
-        bias = learned.first_bias - centre @ first
-        return learned._replace(direct=learned.direct * scale, first=first, first_bias=bias)
+        return Ranker(self._blend, low, high, **_standardising(self._average, centre, scale))
 
     def state(self) -> State:
         return {
@@ -150,6 +145,13 @@ class RankerTrainer:
         spread = self._spread + np.float32(pace) * (np.stack(seen) - self._spread)
         spread[0], spread[1] = np.minimum(spread[0], seen[0]), np.maximum(spread[1], seen[1])
         self._spread = spread
+
+
+def _standardising(weights: dict[str, Any], centre: Any, scale: Any) -> dict[str, Any]:
+    """Weights for standardised features, made to take raw ones. For tensors or arrays."""
+    first = weights["first"] * scale[:, None]
+    bias = weights["first_bias"] - centre @ first
+    return weights | {"direct": weights["direct"] * scale, "first": first, "first_bias": bias}
 
 
 @kernel

@@ -48,8 +48,7 @@ def sample_subgraphs(
 ) -> Subgraphs:
     """The subgraph just before each of these events, which are in the histories already."""
     subgraphs = Subgraphs.blank(len(user))
-    arena = histories.entries, histories.start, histories.length
-    size = _sample(users.rows, users.traits, *arena, user, events, subgraphs)
+    size = _sample(users.rows, users.traits, *histories.arena, user, events, subgraphs)
     return subgraphs.take(slice(size))
 
 

@@ -20,24 +20,27 @@ from tradewind.recommend.workspace import (
     SAME_VISIT,
     Scratch,
     Shelf,
-    touch,
+    close,
 )
 
 # How many candidates each source may add.
 QUOTAS = {
-    "own": 70,
+    "own": 60,
     "cart": 40,
     "recent": 20,
     "lasting": 15,
-    "facets": 20,
-    "look-alikes": 35,
-    "network": 25,
+    "facets": 15,
+    "look-alikes": 28,
+    "network": 22,
     "newest": 4,
     "trending": 36,
 }
+# With the user's own items ruled out, the other sources get their places.
+NEW_ONLY_QUOTAS = QUOTAS | {"own": 0, "look-alikes": 60, "network": 35, "trending": 54}
 _OWN, _CART, _RECENT, _LASTING, _FACETS, _LOOK_ALIKES, _NETWORK, _NEWEST, _TRENDING = range(
     len(QUOTAS)
 )
+FAINT = 1e-12  # a score up to this is only rounding
 NEWEST = 512  # items, by their place in the catalogue
 
 
@@ -68,10 +71,10 @@ def gather(
     """Each source in turn adds its best items of those that the rules leave open. Counts them."""
     scores, touched, quotas = scratch.scores, scratch.touched, question.quotas
     for item in question.excluded:
-        _close(scratch, item)
+        close(scratch, item)
     for row in own:
         if row.in_cart or question.new_only:
-            _close(scratch, row.item)
+            close(scratch, row.item)
     size = _take(question.given, len(question.given), question, shelf, scratch, found, 0)
 
     for source in range(_TRENDING + SPANS):
@@ -83,7 +86,7 @@ def gather(
         if source == _NETWORK:
             size = _take(question.nearest, quota, question, shelf, scratch, found, size)
             continue
-        podium, floor = scratch.podium[:quota], 0.0
+        podium, floor = scratch.podium[:quota], FAINT
         vacate(podium)
         if source == _OWN:
             for row in own:
@@ -95,7 +98,7 @@ def gather(
             if source >= _FACETS:
                 first = second = BY_FACET if source == _FACETS else BY_LOOK_ALIKES
             for item in touched[1 : touched[0] + 1]:
-                value = scores[item, first] + scores[item, second]
+                value = scores[np.uint32(item), first] + scores[np.uint32(item), second]
                 if value > floor and _is_open(item, question, shelf, scratch):
                     floor = offer(podium, item, value)
         elif source == _NEWEST:
@@ -112,16 +115,10 @@ def gather(
                         floor = offer(podium, slot.item, slot.weight)
         for place in podium:
             if place.item >= 0:
-                _close(scratch, place.item)
+                close(scratch, place.item)
                 found[size] = place.item
                 size += 1
     return size
-
-
-@step
-def _close(scratch: Scratch, item: int) -> None:
-    touch(scratch, item)
-    scratch.status[item] = CLOSED
 
 
 @step
@@ -148,7 +145,7 @@ def _take(
     limit = size + quota
     for item in items:
         if size < limit and item >= 0 and _is_open(item, question, shelf, scratch):
-            _close(scratch, item)
+            close(scratch, item)
             found[size] = item
             size += 1
     return size

@@ -8,22 +8,25 @@ from tradewind.graph.batch import DAY, price_code
 from tradewind.graph.catalogue import BRAND_ITSELF
 from tradewind.graph.clock import present
 from tradewind.graph.items import LONG, MONTHLY, SPANS, WEEKLY, Counts, growth
-from tradewind.graph.kernel import kernel, step
+from tradewind.graph.kernel import kernel, prefetch, step
 from tradewind.graph.neighbours import Table, weight_of
 from tradewind.graph.panel import Panel
 from tradewind.graph.traits import CATEGORY, FACETS, FIRST_WORD, ITEM_TRAITS
-from tradewind.models.tables import dot
+from tradewind.models.spectrum import BANDS, PATTERNS
+from tradewind.models.tables import add_scaled, dot
 from tradewind.recommend.candidates import Question, gather
 from tradewind.recommend.newcomers import find_records
 from tradewind.recommend.profile import HABITS, OWN, summarise
-from tradewind.recommend.spreading import ask_look_alikes, clear, spread
+from tradewind.recommend.spreading import DESCRIBED, ask_look_alikes, clear, damp_popular, spread
 from tradewind.recommend.workspace import (
     FROM_CART,
     FROM_LASTING,
     FROM_RECENT,
     SOURCES,
+    WORD,
     Scratch,
     Shelf,
+    list_touched,
 )
 
 # Features by the source that they come from, with their widths.
@@ -48,6 +51,7 @@ GROUPS: dict[str, dict[str, int]] = {
     "facets": {"near": FACETS, "lasting": FACETS, "expected": FACETS, "words": 2},
     "network": {"liking": 1, "relative_liking": 1},
     "question": {"habits": 6, "cart_size": 1, "new_only": 1},
+    "spectrum": {"patterns": 2 * len(BANDS)},  # of the cart or latest items, then of all
 }
 FEATURES = np.dtype(
     [
@@ -66,7 +70,7 @@ def first_blend() -> np.ndarray:
     blend["returned"], blend["is_newcomer"] = -0.5, -0.5
     blend["shares"] = [0, 0.03, 0.1, 0.1, 0.1]
     blend["relative_scores"] = [0.6, 0.15, 0.05, 0.1, 0.1, 0.05, 0.05, 0.3]
-    blend["liking"] = 0.2
+    blend["liking"], blend["patterns"] = 0.2, np.repeat([0.05, 0.1], len(BANDS))
     return blend.view(np.float32)
 
 
@@ -89,11 +93,18 @@ def describe(
     own = own[: summarise(history, cart, *clock, shelf.kind_weights, scratch.place, own, habits)]
     spread(own, shelf, counts, same_visit, across_visits, scratch)
     ask_look_alikes(own, question.member, shelf, counts, panel, scratch)
+    list_touched(scratch, scratch.status[: (shelf.size // WORD + 1) * WORD].view(np.uint64))
+    damp_popular(counts, scratch)
     items = np.empty(question.quotas.sum() + len(question.given), np.int32)
     items = items[: gather(question, own, shelf, counts, scratch, items)]
 
     features, spare = np.zeros(len(items), FEATURES), np.zeros(SOURCES, np.float32)
     records = np.empty_like(items)
+    for item in items:
+        prefetch(counts.items, item)
+        prefetch(shelf.traits, item)
+        prefetch(shelf.vectors, item)
+        prefetch(shelf.spectrum, item)
     find_records(items, shelf, counts, records)
     _describe_items(records, features, question, habits, shelf, counts, by_region, spare)
     _describe_own(items, features, own, habits, counts, scratch.place)
@@ -101,6 +112,8 @@ def describe(
     _describe_facets(
         items, records, features, len(cart) > 0, shelf.traits, counts, scratch.affinity
     )
+    tastes = np.zeros((2, PATTERNS), np.float32)
+    _describe_patterns(records, features, own, len(cart) > 0, shelf.spectrum, tastes)
     clear(own, shelf.traits, scratch)
     flat = features.view(np.float32)
     _compress(flat)
@@ -235,15 +248,49 @@ def _describe_facets(
     for index, item in enumerate(items):
         out, count = features[index], counts.items[records[index]].counts[MONTHLY]
         for facet in range(FACETS):
-            trait = traits[item, facet]
+            trait = np.uint32(traits[item, facet])
             if trait:
                 out.near[facet] = 100 * affinity[trait, near]
                 out.lasting[facet] = 200 * affinity[trait, FROM_LASTING]
                 share = count / max(counts.facets[trait].count, count, 1e-30)
                 out.expected[facet] = 2000 * share * affinity[trait, FROM_LASTING]
+        nearness = fondness = np.float32(0)
         for word in range(FIRST_WORD, ITEM_TRAITS):
-            out.words[0] += 30 * affinity[traits[item, word], near]
-            out.words[1] += 30 * affinity[traits[item, word], FROM_LASTING]
+            nearness += affinity[np.uint32(traits[item, word]), near]
+            fondness += affinity[np.uint32(traits[item, word]), FROM_LASTING]
+        out.words[0], out.words[1] = 30 * nearness, 30 * fondness
+
+
+@step
+def _describe_patterns(
+    items: np.ndarray,
+    features: np.ndarray,
+    own: np.ndarray,
+    has_cart: bool,
+    spectrum: np.ndarray,
+    tastes: np.ndarray,
+) -> None:
+    near, lasting = tastes[0], tastes[1]
+    for row in own[:DESCRIBED]:
+        if row.item < len(spectrum):
+            add_scaled(near, spectrum[row.item], row.in_cart if has_cart else np.sqrt(row.recent))
+            add_scaled(lasting, spectrum[row.item], np.sqrt(row.lasting))
+    for index, item in enumerate(items):
+        if item >= len(spectrum):
+            continue
+        out, pattern, start = features[index], spectrum[item], 0
+        nearness = fondness = np.float32(0)
+        for band, end in enumerate(BANDS):
+            for axis in range(start, end):
+                nearness += near[axis] * pattern[axis]
+                fondness += lasting[axis] * pattern[axis]
+            out.patterns[band], out.patterns[len(BANDS) + band], start = nearness, fondness, end
+    for column in range(2 * len(BANDS)):
+        highest = np.float32(1e-4)
+        for out in features:
+            highest = max(highest, out.patterns[column])
+        for out in features:
+            out.patterns[column] = max(out.patterns[column], 0) * (15 / highest)
 
 
 @step

@@ -12,14 +12,17 @@ import numpy as np
 
 from tradewind.graph.catalogue import BRAND_ITSELF, ON_SALE
 from tradewind.graph.items import LONG, WEEKLY
+from tradewind.graph.kernel import kernel
 from tradewind.models.tables import DIMENSIONS
 from tradewind.recommend import reasons, related
+from tradewind.recommend.podium import leaders
 from tradewind.recommend.profile import OWN
 from tradewind.recommend.quantity import expected_quantities
 from tradewind.recommend.rules import Rules, flags, numbers
 from tradewind.recommend.scorer import ALL_ALLOWED, NO_ITEMS, Customer, Scorer
 
 NARROW_CANDIDATES = 100  # best sellers added when the rules leave the usual sources little
+FIRST_FEW = 12
 ITEMS_FOR_A_BRAND = 3  # that stand for it in a cart of brands
 
 _NOBODY = Customer()
@@ -220,7 +223,8 @@ class Lists:
             yield item, score
 
     def _page(self, ranking: Ranking, rules: Rules) -> list[tuple[int, float]]:
-        return list(islice(self._capped(ranking, rules), rules.offset, rules.offset + rules.k))
+        capped = self._capped(ranking, rules) if rules.per_brand else ranking
+        return list(islice(capped, rules.offset, rules.offset + rules.k))
 
     def _finish(self, ranking: Ranking, rules: Rules, grounds: Grounds) -> list[Recommendation]:
         return self._explain(self._page(ranking, rules), grounds)
@@ -251,11 +255,16 @@ class Lists:
         )
 
 
+@kernel
 def _shares(scores: np.ndarray) -> np.ndarray:
-    odds = np.exp(scores - scores.max(initial=-np.inf))
+    odds = np.exp(scores - (scores.max() if len(scores) else np.float32(0)))
     return odds / odds.sum()
 
 
 def _ranked(items: np.ndarray, scores: np.ndarray) -> Ranking:
-    order = (-scores).argsort(kind="stable")
-    return zip(items[order].tolist(), scores[order].tolist(), strict=True)
+    """Best first. Most pages end within the first few, so the others are sorted only on need."""
+    scores = scores.astype(np.float32, copy=False)
+    order = leaders(scores, FIRST_FEW)
+    yield from zip(items.take(order).tolist(), scores.take(order).tolist(), strict=True)
+    order = (-scores).argsort(kind="stable")[FIRST_FEW:]
+    yield from zip(items.take(order).tolist(), scores.take(order).tolist(), strict=True)

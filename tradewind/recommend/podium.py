@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tradewind.graph.kernel import step
+from tradewind.graph.kernel import kernel, step
 
 PLACE = np.dtype([("item", "<i4"), ("value", "<f4")])
 
@@ -26,3 +26,15 @@ def offer(podium: np.ndarray, item: int, value: Any) -> float:
         place -= 1
     podium[place].item, podium[place].value = item, value
     return podium[-1].value
+
+
+@kernel
+def leaders(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of the highest scores, best first. Of equal ones, the earlier leads."""
+    podium, floor = np.empty(min(count, len(scores)), PLACE), -np.inf
+    for index in range(len(podium)):
+        podium[index].item, podium[index].value = 0, floor
+    for index, score in enumerate(scores):
+        if score > floor:
+            floor = offer(podium, index, score)
+    return np.array([podium[index].item for index in range(len(podium))])

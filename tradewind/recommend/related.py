@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tradewind.graph.clock import present
-from tradewind.graph.items import LONG, ItemGraph, growth
+from tradewind.graph.items import LONG, ItemGraph
 from tradewind.graph.neighbours import Neighbours, slots_of
 from tradewind.graph.traits import FACETS
 from tradewind.models.embeddings import Embeddings
@@ -44,7 +43,7 @@ def similar(
 def _partners(graph: ItemGraph, table: Neighbours, item: int) -> tuple[np.ndarray, np.ndarray]:
     slots = slots_of(table.table, item)
     slots = slots[slots["weight"] > 0]
-    one, stats = growth(graph.counts, LONG, present(graph.clock.dial)), graph.counts.items
+    one, stats = graph.event_weight(LONG), graph.counts.items
     scores = slots["weight"] * graph.counts.damping[slots["item"]]
     scores *= (stats["counts"][item, LONG] + one) ** -0.7
     # A single meeting is weak evidence, however rare the two items are.

@@ -15,6 +15,7 @@ from tradewind.graph.vocabulary import Vocabulary
 from tradewind.limits import MAX_EXCLUDED, MAX_K
 
 Names = str | int | Iterable[str | int]
+_NONE = ()
 
 
 class RuleOptions(TypedDict, total=False):
@@ -30,9 +31,9 @@ class RuleOptions(TypedDict, total=False):
 @dataclass(slots=True)
 class Rules:
     k: int = 10
-    exclude: Names = ()
-    category: Names = ()  # any of these
-    brand: Names = ()
+    exclude: Names = _NONE
+    category: Names = _NONE  # any of these
+    brand: Names = _NONE
     min_price: float | None = None
     max_price: float | None = None
     per_brand: int | None = None  # the most from one brand, over all pages
@@ -94,7 +95,7 @@ def numbers(vocabulary: Vocabulary, names: Names) -> np.ndarray:
 
 def as_names(names: Names | None, what: str, limit: int) -> list[str]:
     """One id or several, as text."""
-    if names is None:
+    if names is None or names is _NONE:
         return []
     listed: Sequence[str | int] = (
         [names] if isinstance(names, str | int | np.integer) else list(names)

@@ -12,14 +12,16 @@ from tradewind.graph.items import ItemGraph
 from tradewind.graph.traits import USER_TRAITS
 from tradewind.models.embeddings import Embeddings
 from tradewind.models.ranker import Ranker, RankerTrainer
-from tradewind.recommend.candidates import QUOTAS, Question
+from tradewind.models.spectrum import NO_SPECTRUM
+from tradewind.recommend.candidates import NEW_ONLY_QUOTAS, QUOTAS, Question
 from tradewind.recommend.features import FEATURES, GROUPS, describe, first_blend
+from tradewind.recommend.migration import migrate_model
 from tradewind.recommend.workspace import BY_FACET, BY_LOOK_ALIKES, SOURCES, Scratch, Shelf
 from tradewind.store.state import State
 
 NO_ITEMS = np.zeros(0, np.int32)
 ALL_ALLOWED = np.zeros(0, bool)
-SEARCH_DEPTH = 80  # more than the quota, since other sources will have taken many
+SEARCH_DEPTH = 56  # more than the quota, since other sources will have taken many
 
 
 class Customer(NamedTuple):
@@ -38,20 +40,22 @@ class Model(NamedTuple):
 
     embeddings: Embeddings
     ranker: Ranker
+    spectrum: np.ndarray = NO_SPECTRUM
 
     @classmethod
     def untrained(cls) -> Model:
         return cls(Embeddings.untrained(), RankerTrainer(first_blend()).publish())
 
     def state(self) -> State:
-        return {"embeddings": self.embeddings.state(), "ranker": list(self.ranker)}
+        return self._asdict() | {"embeddings": self.embeddings.state(), "ranker": list(self.ranker)}
 
     @classmethod
     def from_state(cls, state: State, earlier: Model | None = None) -> Model:
+        state = migrate_model(state)
         embeddings = Embeddings(
             **state["embeddings"], earlier=earlier.embeddings if earlier else None
         )
-        return cls(embeddings, Ranker(*state["ranker"]))
+        return cls(embeddings, Ranker(*state["ranker"]), state["spectrum"])
 
 
 class Scored(NamedTuple):
@@ -69,7 +73,7 @@ class Scorer:
         self.graph = graph
         self.model = Model.untrained()
         self._scratch = Scratch.empty()
-        self._quotas = np.array(list(QUOTAS.values()))
+        self._quotas = _quotas_without([])
         self._kept_features: np.ndarray | None = None
         self._fitted_to: tuple[int, Model | None] = -1, None
 
@@ -77,7 +81,7 @@ class Scorer:
         """Do without some sources' candidates and features, to measure what they add."""
         names = {"neighbours": ("cart", "recent", "lasting"), "network": ("network", "newest")}
         dropped = [name for source in sources for name in names.get(source, [source])]
-        self._quotas = np.array([0 if name in dropped else QUOTAS[name] for name in QUOTAS])
+        self._quotas = _quotas_without(dropped)
         columns = {"facets": [BY_FACET], "look-alikes": [BY_LOOK_ALIKES]}
         columns["neighbours"] = [c for c in range(SOURCES) if c not in (BY_FACET, BY_LOOK_ALIKES)]
         kept = np.ones(1, FEATURES)
@@ -103,6 +107,7 @@ class Scorer:
             catalogue.price,
             catalogue.traits,
             model.embeddings.vectors,
+            model.spectrum,
             catalogue.kind_weights,
             clock.dial,
             clock.gaps,
@@ -119,11 +124,11 @@ class Scorer:
         excluded: np.ndarray = NO_ITEMS,
         allowed: np.ndarray = ALL_ALLOWED,
     ) -> Scored:
-        shelf, graph, (embeddings, ranker) = self.shelf(), self.graph, self.model
+        shelf, graph, (embeddings, ranker, _) = self.shelf(), self.graph, self.model
         if new_only and len(customer.outgrown):
             excluded = np.concatenate([excluded, customer.outgrown])
         taste = embeddings.taste(customer.history, cart, customer.traits)
-        nearest = embeddings.index.search(taste, SEARCH_DEPTH)[0].astype(np.int32)
+        found, _ = embeddings.index.search_many(taste[None], SEARCH_DEPTH * (1 + new_only))
         question = Question(
             history=customer.history,
             cart=cart,
@@ -132,11 +137,11 @@ class Scorer:
             new_only=new_only,
             brands=brands,
             taste=taste,
-            nearest=nearest,
+            nearest=found[0].astype(np.int32),
             given=given,
             excluded=excluded,
             allowed=allowed,
-            quotas=self._quotas,
+            quotas=self._quotas[new_only],
         )
         tables = graph.same_visit.table, graph.across_visits.table, graph.by_region.table
         items, features, own = describe(
@@ -145,3 +150,11 @@ class Scorer:
         if self._kept_features is not None:
             features *= self._kept_features
         return Scored(items, ranker.score(features), features, own, taste)
+
+
+def _quotas_without(dropped: Collection[str]) -> list[np.ndarray]:
+    """For any list, then for one of new items only."""
+    return [
+        np.array([0 if name in dropped else quota for name, quota in quotas.items()])
+        for quotas in (QUOTAS, NEW_ONLY_QUOTAS)
+    ]

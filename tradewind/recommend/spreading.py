@@ -1,6 +1,6 @@
 """Spreads a user's interest from their own items to neighbours, facets and look-alikes.
 
-The inner loops have no branches. A free slot adds nothing to item 0, which is quicker than asking.
+The inner loops never ask whether a slot is free: it is quicker to let it add nothing.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ import numpy as np
 
 from tradewind.graph.clock import present
 from tradewind.graph.items import LONG, Counts, growth
-from tradewind.graph.kernel import step
+from tradewind.graph.kernel import prefetch, step
 from tradewind.graph.neighbours import BUCKET, Table
 from tradewind.graph.panel import Panel
 from tradewind.graph.traits import FACETS
@@ -21,20 +21,22 @@ from tradewind.recommend.workspace import (
     FROM_CART,
     FROM_LASTING,
     FROM_RECENT,
+    OPEN,
     SAME_VISIT,
     SOURCES,
     UNTOUCHED,
     Scratch,
     Shelf,
-    touch,
-    touch_next,
 )
 
 # How many own items lend their neighbours.
 CART_SEEDS, RECENT_SEEDS, LASTING_SEEDS = 20, 10, 12
 DESCRIBED = 400  # of the latest own items, whose traits count
 COMPARED = 80  # and by which look-alikes are found
-LOOK_ALIKES = 80
+LOOK_ALIKES = 64
+# Buckets read to find look-alikes, and to learn what they took. Only dense markets reach these,
+# and there the spectrum says the same for less.
+FINDING, ASKING = 320, 640
 
 
 @step
@@ -64,19 +66,23 @@ def spread(
     across_visits: Table,
     scratch: Scratch,
 ) -> None:
-    scores, touched, affinity = scratch.scores, scratch.touched, scratch.affinity
+    affinity = scratch.affinity
     in_cart = recent = lasting = 1e-9
     for row in own[:DESCRIBED]:
         in_cart, recent, lasting = in_cart + row.in_cart, recent + row.recent, lasting + row.lasting
     for row in own[:DESCRIBED]:
+        parts = row.in_cart / in_cart, row.recent / recent, row.lasting / lasting
         for trait in shelf.traits[row.item]:
             if trait:
-                affinity[trait, FROM_CART] += row.in_cart / np.float32(in_cart)
-                affinity[trait, FROM_RECENT] += row.recent / np.float32(recent)
-                affinity[trait, FROM_LASTING] += row.lasting / np.float32(lasting)
+                for source in range(3):
+                    affinity[np.uint32(trait), source] += np.float32(parts[source])
 
     choose_seeds(own, scratch.podium)
     one = growth(counts, LONG, present(shelf.dial))
+    for row in own:
+        if row.is_seed:
+            _fetch_row(same_visit, row.item)
+            _fetch_row(across_visits, row.item)
     for row in own:
         if not row.is_seed:
             continue
@@ -93,7 +99,12 @@ def spread(
                 affinity[trait, BY_FACET] = 1  # done
                 _add_leaders(trait, counts, scratch)
 
-    for item in touched[1 : touched[0] + 1]:
+
+@step
+def damp_popular(counts: Counts, scratch: Scratch) -> None:
+    scores = scratch.scores
+    for number in scratch.touched[1 : scratch.touched[0] + 1]:
+        item = np.uint32(number)
         damping = counts.damping[item]
         for source in range(3):
             scores[item, SAME_VISIT + source] *= damping
@@ -120,15 +131,30 @@ def clear(own: np.ndarray, traits: np.ndarray, scratch: Scratch) -> None:
 def _add_neighbours(
     table: Table, seed: int, shares: tuple[np.float32, ...], half: int, scratch: Scratch
 ) -> None:
-    scores, row, count = scratch.scores, table.rows[seed], scratch.touched[0]
+    scores, row = scratch.scores, table.rows[seed]
     for bucket in table.slots[row.start : row.start + row.buckets]:
         for slot in range(BUCKET):
-            item, weight = np.uint32(bucket[slot].item), bucket[slot].weight
-            count = touch_next(scratch, item, count)
-            scores[item, half + FROM_CART] += weight * shares[FROM_CART]
+            item, weight = _holder(bucket, slot), bucket[slot].weight
+            scratch.status[np.uint32(bucket[slot].item)] = OPEN
+            if shares[FROM_CART]:
+                scores[item, half + FROM_CART] += weight * shares[FROM_CART]
             scores[item, half + FROM_RECENT] += weight * shares[FROM_RECENT]
             scores[item, half + FROM_LASTING] += weight * shares[FROM_LASTING]
-    scratch.touched[0] = count
+
+
+@step
+def _holder(bucket: np.ndarray, slot: int) -> np.uint32:
+    """Free slots stand for different items, so that no sum has to wait for the one before."""
+    return np.uint32(bucket[slot].item or slot * (bucket[slot].weight == 0))
+
+
+@step
+def _fetch_row(table: Table, row: int) -> int:
+    """Start bringing a row into the cache, and give its number of buckets."""
+    header = table.rows[row]
+    for bucket in range(header.buckets):
+        prefetch(table.slots, header.start + bucket)
+    return header.buckets
 
 
 @step
@@ -138,14 +164,18 @@ def ask_look_alikes(
     """Score what was taken by the panel's members who most resemble the user."""
     likeness, seats, count = scratch.likeness, scratch.seats, 0
     one, size = growth(counts, LONG, present(shelf.dial)), 1e-9
-    for row in own[:COMPARED]:
+    compared = read = 0
+    while compared < min(len(own), COMPARED) and read < FINDING:
+        read += _fetch_row(panel.seats_with, own[compared].item)
+        compared += 1
+    for row in own[:compared]:
         share = np.sqrt(row.lasting) + 2 * row.in_cart + 0.3 * row.recent
         size += share * share
         share *= (counts.items[row.item].counts[LONG] / one + 1) ** -0.15
         takers = panel.seats_with.rows[row.item]
         for bucket in panel.seats_with.slots[takers.start : takers.start + takers.buckets]:
             for slot in range(BUCKET):
-                seat = np.uint32(bucket[slot].item)
+                seat = _holder(bucket, slot)
                 added = np.float32(share) * np.sqrt(bucket[slot].weight)
                 seats[np.uint32(count)] = seat
                 count += (likeness[seat] == 0) & (added > 0)
@@ -154,22 +184,22 @@ def ask_look_alikes(
     podium, floor = scratch.podium[:LOOK_ALIKES], 0.0
     vacate(podium)
     for seat in seats[:count]:
-        squared = likeness[seat] ** 2 / (panel.seats[seat].weight + 2 * one) / size
+        squared, norm = likeness[seat] ** 2, (panel.seats[seat].weight + 2 * one) * size
         likeness[seat] = 0
-        if squared > floor and panel.seats[seat].member != member:
-            floor = offer(podium, seat, squared)
-    count = scratch.touched[0]
-    for place in podium:
-        if place.item < 0:
-            break
+        if squared > floor * norm and panel.seats[seat].member != member:
+            floor = offer(podium, seat, squared / norm)
+    asked = read = 0
+    while asked < len(podium) and podium[asked].item >= 0 and read < ASKING:
+        read += _fetch_row(panel.items_of, podium[asked].item)
+        asked += 1
+    for place in podium[:asked]:
         part = np.float32(2 * place.value / np.sqrt(panel.seats[place.item].weight + 2 * one))
         taken = panel.items_of.rows[place.item]
         for bucket in panel.items_of.slots[taken.start : taken.start + taken.buckets]:
             for slot in range(BUCKET):
-                item = np.uint32(bucket[slot].item)
-                count = touch_next(scratch, item, count)
-                scratch.scores[item, BY_LOOK_ALIKES] += part * np.sqrt(bucket[slot].weight)
-    scratch.touched[0] = count
+                scratch.status[np.uint32(bucket[slot].item)] = OPEN
+                added = part * np.sqrt(bucket[slot].weight)
+                scratch.scores[_holder(bucket, slot), BY_LOOK_ALIKES] += added
 
 
 @step
@@ -178,6 +208,6 @@ def _add_leaders(trait: int, counts: Counts, scratch: Scratch) -> None:
     fondness = affinity[FROM_CART] + affinity[FROM_RECENT] + affinity[FROM_LASTING]
     for leader in counts.leaders[trait]:
         if leader.weight > 0:
-            touch(scratch, leader.item)
+            scratch.status[leader.item] = OPEN
             share = leader.weight / max(counts.facets[trait].count, leader.weight)
             scratch.scores[leader.item, BY_FACET] += fondness * share

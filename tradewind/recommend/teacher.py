@@ -6,7 +6,6 @@ live accuracy, and a lesson whose features stand exactly as they would in a real
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +15,11 @@ from tradewind.graph.catalogue import BRAND_ITSELF
 from tradewind.graph.clock import present
 from tradewind.graph.kernel import kernel, scramble
 from tradewind.graph.visits import locate
-from tradewind.models.ranker import LESSON_SIZE, PADDING, Lessons
 from tradewind.recommend.accuracy import TOP, ndcg
-from tradewind.recommend.features import WIDTH
+from tradewind.recommend.lessons import Notes, answers
+from tradewind.recommend.podium import leaders
 from tradewind.recommend.scorer import NO_ITEMS, Customer, Scored, Scorer
 from tradewind.store.state import State
-
-MOST_ANSWERS = 12  # in one lesson
-HARD_RIVALS = 12  # the highest-scored wrong candidates are always in a lesson
 
 
 class Budget(NamedTuple):
@@ -73,49 +69,34 @@ class Teacher:
         self.subgraphs.earn(days * min(300 + len(self._scorer.graph.catalogue.items) / 4, 4_000))
         self.lessons.earn(days * (80 if self.lessons.picked < 8_000 else 25))
 
-    def quiz(
-        self, customer: Customer, link: np.record, batch_start: int
-    ) -> Iterator[tuple[Lessons, float | None]]:
-        """The lessons of one event's visit; the question 'what next?' also gives its NDCG@10."""
+    def quiz(self, customer: Customer, link: np.record, notes: Notes) -> None:
+        """Take the lessons of one event's visit. 'What next?' also gives its NDCG@10."""
         history, catalogue = customer.history, self._scorer.graph.catalogue
         visit, place, end = locate(history, link)
-        # Lines of one order are taught from its first line, if that came in the same batch.
-        if place == end or (
-            place > visit and batch_start < history[place - 1]["time"] == link["time"]
-        ):
+        if place == end:  # erased since it was picked
             return
-        random = np.random.default_rng(scramble(int(link["time"]) + int(link["item"]) + place))
-        entries = history[place:end]
-        rewards = dict.fromkeys(random.permutation(entries["item"]).tolist(), 0.0)
-        for item, weight in zip(
-            entries["item"].tolist(), catalogue.kind_weights[entries["kind"]].tolist(), strict=True
-        ):
-            rewards[item] = max(rewards[item], weight**0.5)
+        draw = scramble(int(link["time"]) + int(link["item"]) + place)
+        taken, worth = answers(history[place:end], catalogue.kind_weights, draw)
         brands = bool(catalogue.standing[link["item"]] == BRAND_ITSELF)
 
         def ask(past: int, cart: np.ndarray = NO_ITEMS, new_only: bool = False) -> Scored:
-            earlier = customer._replace(history=history[:past])
-            return self._scorer.score(earlier, cart, new_only=new_only, brands=brands)
+            earlier = Customer(history[:past], *customer[1:])
+            scored = self._scorer.score(earlier, cart, new_only=new_only, brands=brands)
+            notes.add_lesson(scored, taken, worth, draw)
+            return scored
 
         if place > visit:
-            if history[place - 1]["time"] < link["time"] and random.random() < 0.5:
-                yield _lesson(ask(place), rewards, random), None
+            if history[place - 1]["time"] < link["time"] and draw % 2:
+                ask(place)
             else:
-                yield (
-                    _lesson(ask(visit, np.unique(history["item"][visit:place])), rewards, random),
-                    None,
-                )
+                ask(visit, np.unique(history["item"][visit:place]))
             return
-        scored = ask(visit)
-        yield _lesson(scored, rewards, random), _accuracy(scored, rewards)
-        known = set(scored.own["item"].tolist())
-        if known and not known.issuperset(rewards):
-            yield _lesson(ask(visit, new_only=True), rewards, random), None
-        if len(rewards) > 1:
-            cart = np.array(
-                list(rewards)[: random.integers(1, len(rewards) * 3 // 4 + 1)], np.int32
-            )
-            yield _lesson(ask(visit, cart), rewards, random), None
+        scored, right = ask(visit), set(taken.tolist())
+        notes.accuracy.append(ndcg(scored.items.take(leaders(scored.scores, TOP)).tolist(), right))
+        if len(scored.own) and not right.issubset(scored.own["item"].tolist()):
+            ask(visit, new_only=True)
+        if len(taken) > 1:
+            ask(visit, taken[: 1 + draw % (len(taken) * 3 // 4)])
 
     def state(self) -> State:
         pickers = [[each.left, each.visits, each.picked] for each in (self.subgraphs, self.lessons)]
@@ -127,47 +108,25 @@ class Teacher:
             picker.left, picker.visits, picker.picked = saved
 
 
-def _accuracy(scored: Scored, rewards: dict[int, float]) -> float:
-    return ndcg(scored.items[np.argsort(-scored.scores)[:TOP]].tolist(), rewards)
-
-
-def _lesson(scored: Scored, rewards: dict[int, float], random: np.random.Generator) -> Lessons:
-    """No rows if no candidate was taken: there is then nothing to put first."""
-    taken, worth = np.fromiter(rewards, np.int32), np.fromiter(rewards.values(), np.float32)
-    order = np.argsort(-scored.scores)
-    rows, offsets, shares = _sample(scored.items, order, taken, worth, random.random())
-    if not shares.any():
-        return Lessons.blank(0, WIDTH)
-    return Lessons(scored.features[None, rows].astype(np.float16), offsets[None], shares[None])
-
-
 @kernel
-def _sample(
-    items: np.ndarray, order: np.ndarray, taken: np.ndarray, worth: np.ndarray, draw: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The answers, their hardest rivals, and an even spread of the other candidates."""
-    rows, offsets = np.zeros(LESSON_SIZE, np.int64), np.full(LESSON_SIZE, PADDING, np.float32)
-    shares = np.zeros(LESSON_SIZE, np.float32)
-    wrong, size = np.ones(len(items), np.bool_), 0
-    for answer in range(len(taken)):
-        for row in range(len(items)):
-            if items[row] == taken[answer]:
-                wrong[row] = False
-                if size < MOST_ANSWERS:
-                    rows[size], offsets[size], shares[size] = row, 0, worth[answer]
-                    size += 1
-    # A large basket counts for more than a small one, but not in proportion.
-    shares /= np.sqrt(max(size, 1))
-    rivals = order[wrong[order]]
-    for row in rivals[:HARD_RIVALS]:
-        rows[size], offsets[size] = row, 0
-        size += 1
-    rest = rivals[HARD_RIVALS:]
-    count = min(LESSON_SIZE - size, len(rest))
-    for index in range(count):
-        rows[size + index] = rest[int((index + draw) * len(rest) / count)]
-        offsets[size + index] = np.log(len(rest) / count)
-    return rows, offsets, shares
+def teachable(
+    entries: np.ndarray,
+    start: np.ndarray,
+    length: np.ndarray,
+    user: np.ndarray,
+    events: np.ndarray,
+    rows: np.ndarray,
+    batch_start: int,
+) -> np.ndarray:
+    """Those of the picked rows that can be quizzed."""
+    kept = np.zeros(len(rows), np.bool_)
+    for index, row in enumerate(rows):
+        history = entries[start[user[row]] : start[user[row]] + length[user[row]]]
+        visit, place, end = locate(history, events[row])
+        # Lines of one order are taught from its first line, if that came in the same batch.
+        follows = place > visit and batch_start < history[place - 1].time == events[row].time
+        kept[index] = place < end and not follows
+    return rows[kept]
 
 
 @kernel

@@ -16,7 +16,8 @@ FROM_CART, FROM_RECENT, FROM_LASTING = range(3)
 SAME_VISIT, BY_FACET, ACROSS_VISITS, BY_LOOK_ALIKES = 0, 3, 4, 7
 SOURCES = 8
 # Values of `Scratch.status`.
-UNTOUCHED, OPEN, CLOSED = 0, 0b01, 0b11
+UNTOUCHED, OPEN, CLOSED = range(3)
+WORD = 8  # statuses that are scanned at once
 
 
 class Shelf(NamedTuple):
@@ -28,6 +29,7 @@ class Shelf(NamedTuple):
     price: np.ndarray
     traits: np.ndarray
     vectors: np.ndarray
+    spectrum: np.ndarray  # may lack the newest items
     kind_weights: np.ndarray
     dial: np.ndarray
     gaps: np.ndarray
@@ -61,21 +63,29 @@ class Scratch(NamedTuple):
     def fitted(self, items: int, traits: int) -> Scratch:
         return self._replace(
             place=grown(self.place, items),
-            scores=grown(self.scores, items),
-            status=grown(self.status, items),
-            touched=grown(self.touched, items + 2),
+            scores=grown(self.scores, items + WORD),
+            status=grown(self.status, items + WORD),
+            touched=grown(self.touched, items + WORD + 1),
             affinity=grown(self.affinity, traits),
         )
 
 
 @step
-def touch(scratch: Scratch, item: int | np.uint32) -> None:
-    scratch.touched[0] = touch_next(scratch, item, scratch.touched[0])
+def list_touched(scratch: Scratch, words: np.ndarray) -> None:
+    """List the items that have a status. `words` is the statuses, viewed as wider numbers."""
+    count = 0
+    for word in range(len(words)):
+        if words[word]:
+            for item in range(word * WORD, (word + 1) * WORD):
+                scratch.touched[np.uint32(count + 1)] = item
+                count += scratch.status[np.uint32(item)] != UNTOUCHED
+    scratch.touched[0] = count
 
 
 @step
-def touch_next(scratch: Scratch, item: int | np.uint32, count: int) -> int:
-    """`touch` for a loop that keeps the count itself, and stores it when it is done."""
-    status = scratch.status[item]
-    scratch.status[item], scratch.touched[np.uint32(count + 1)] = status | OPEN, item
-    return count + (status == UNTOUCHED)
+def close(scratch: Scratch, item: int) -> None:
+    """Keep an item from the sources that follow. For use after `list_touched`."""
+    if scratch.status[item] == UNTOUCHED:
+        scratch.touched[0] += 1
+        scratch.touched[scratch.touched[0]] = item
+    scratch.status[item] = CLOSED

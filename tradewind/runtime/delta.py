@@ -9,6 +9,7 @@ import numpy as np
 from tradewind.graph.links import Links
 from tradewind.models.ranker import Lessons
 from tradewind.models.subgraphs import Subgraphs
+from tradewind.recommend.migration import migrate_lessons
 from tradewind.store.state import State
 
 
@@ -25,5 +26,6 @@ class Delta(NamedTuple):
 
     @classmethod
     def from_state(cls, state: State) -> Delta:
+        state = state | {"lessons": migrate_lessons(state["lessons"])}
         parts = {"links": Links, "subgraphs": Subgraphs, "lessons": Lessons}
         return cls(**state | {name: part(*state[name]) for name, part in parts.items()})

@@ -11,6 +11,7 @@ from tradewind.runtime.shard import Keyed
 
 BULK = 20_000  # events; a smaller import is simply applied, and then learned from
 LEAD = 0.6  # of a bulk import, from which only the graph network learns
+BULK_PACE = 6.0  # how much more of the rest becomes lessons than of a live stream
 STAGES = 16  # of the rest; the models train after each
 PIECE, SERVING_PIECE = 50_000, 4_000  # events applied at once; requests wait for a piece
 
@@ -49,7 +50,7 @@ class Feeding:
                 self._node.watch_market()
 
     def apply(self, events: Keyed, arrived: float) -> None:
-        pace = 0.0 if self.done < self._lead else 1 / (1 - self._lead / self._total)
+        pace = 0.0 if self.done < self._lead else BULK_PACE if self._lead else 1.0
         self._node.apply_events(events, arrived, pace)
 
     def finish(self) -> None:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from tradewind.graph.catalogue import Change
-from tradewind.graph.items import MONTHLY
+from tradewind.graph.items import LONG, MONTHLY
 from tradewind.graph.users import member_of
 from tradewind.market.monitor import Monitor
 from tradewind.models.network_trainer import NetworkTrainer
 from tradewind.models.ranker import RankerTrainer
+from tradewind.models.spectrum import refine_spectrum
 from tradewind.recommend.accuracy import Accuracy
 from tradewind.recommend.features import first_blend
+from tradewind.recommend.migration import migrate_ranker
 from tradewind.recommend.outcomes import SUMS_SHAPE
 from tradewind.recommend.scorer import Model
 from tradewind.runtime.delta import Delta
@@ -36,7 +38,7 @@ class Learner:
 
     def absorb(self, delta: Delta) -> None:
         self.monitor.absorb(delta.tally)
-        self.network.absorb(delta.subgraphs)
+        self.network.absorb(delta.subgraphs, len(self._replica.catalogue.items))
         self.ranker.absorb(delta.lessons)
         if len(delta.outcomes):
             self.outcomes = self.outcomes + delta.outcomes
@@ -65,21 +67,21 @@ class Learner:
 
     def train(self, most_steps: int = 1 << 30) -> bool:
         """Take the steps that are due, up to a limit for each model. Says if `model` changed."""
-        catalogue, (embeddings, ranker) = self._replica.catalogue, self.model
+        catalogue, embeddings = self._replica.catalogue, self.model.embeddings
         size = len(catalogue.items)
         # Publishing costs in proportion to the catalogue, so a large one trains in longer sessions.
-        session = 12 + size // 2_000 if self.network.steps else 4
+        session = 7 + size // 2_000 if self.network.steps else 4
         stale = embeddings.trained and size > 1.05 * embeddings.index.size + 256
         if self.network.owed >= session:
             steps = min(int(self.network.owed), max(most_steps, session))
             self.network.train(catalogue.traits[:size], len(catalogue.trait_names), steps)
+            self._refine_spectrum(size, steps)
             stale = True
         if stale:
             self._publish_network()
         if due := self.ranker.owed >= RANKER_SESSION:
             self.ranker.train(min(int(self.ranker.owed), max(most_steps, RANKER_SESSION)))
-            ranker = self.ranker.publish()
-            self.model = self.model._replace(ranker=ranker)
+            self.model = self.model._replace(ranker=self.ranker.publish())
         return stale or due
 
     def state(self) -> State:
@@ -91,10 +93,17 @@ class Learner:
         }
 
     def restore(self, state: State) -> None:
+        state = state | {"ranker": migrate_ranker(state["ranker"])}
         for name in _PARTS:
             getattr(self, name).restore(state[name])
         self.outcomes, self._rebranded = state["outcomes"], state["rebranded"]
         self.model = Model.from_state(state["model"])
+
+    def _refine_spectrum(self, size: int, steps: int) -> None:
+        graph = self._replica.graph
+        table, one = graph.items_of.table, graph.event_weight(LONG)
+        spectrum = refine_spectrum(self.model.spectrum, table, size, one, steps)
+        self.model = self.model._replace(spectrum=spectrum)
 
     def _publish_network(self) -> None:
         replica = self._replica

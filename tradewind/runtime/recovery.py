@@ -50,6 +50,11 @@ def recover(folder: Folder, log: Log, settings: Settings) -> tuple[Node, int]:
             f"{folder.log} ends before {folder.snapshot} does, so events are missing from it. "
             "Restore both from one backup."
         )
+    if position < log.trimmed_through:
+        raise StoreError(
+            f"{folder.snapshot} is older than what keep_days has left of {folder.log}, so events "
+            "are missing between them. Restore both from one backup."
+        )
     node.restore(snapshot["node"])
     for record in log.read(after=position):
         node.apply(record)

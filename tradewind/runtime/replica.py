@@ -9,12 +9,11 @@ import numpy as np
 from tradewind.graph.catalogue import Catalogue
 from tradewind.graph.items import ItemGraph
 from tradewind.market.options import MarketOptions
-from tradewind.models.ranker import Lessons
 from tradewind.models.subgraphs import sample_subgraphs
-from tradewind.recommend.features import WIDTH
+from tradewind.recommend.lessons import Notes
 from tradewind.recommend.lists import Lists
 from tradewind.recommend.scorer import Model, Scorer
-from tradewind.recommend.teacher import Teacher
+from tradewind.recommend.teacher import Teacher, teachable
 from tradewind.runtime.delta import Delta
 from tradewind.runtime.shard import Applied, Shard
 from tradewind.settings import Settings
@@ -53,24 +52,24 @@ class Replica:
         """
         events, teacher = applied.links.events, self.teacher
         times, done = np.maximum.accumulate(events["time"]), 0  # a return has its purchase's time
-        lessons, accuracy = [Lessons.blank(0, WIDTH)], []
         teacher.earn()
-        for row in teacher.lessons.pick(events, pace).tolist():
+        picked = teacher.lessons.pick(events, pace)
+        if len(picked):
+            picked = teachable(*shard.histories.arena, applied.user, events, picked, int(times[0]))
+        notes = Notes(len(picked))
+        for row in picked.tolist():
             with self.lock:
                 if follow and (moment := int(times.searchsorted(times[row]))) > done:
                     self.graph.apply(applied.links.part(done, moment))
                     done = moment
-                customer = shard.customer(applied.user[row])
-                for lesson, score in teacher.quiz(customer, events[row], times[0]):
-                    lessons.append(lesson)
-                    accuracy += [] if score is None else [score]
+                teacher.quiz(shard.customer(applied.user[row]), events[row], notes)
         if follow:
             with self.lock:
                 self.graph.apply(applied.links.part(done))
         rows = teacher.subgraphs.pick(events, 1.0)
         subgraphs = sample_subgraphs(shard.users, shard.histories, applied.user[rows], events[rows])
-        joined = Lessons(*map(np.concatenate, zip(*lessons, strict=True)))
-        return Delta(applied.links, applied.tally, applied.outcomes, subgraphs, joined, accuracy)
+        sums = applied.links, applied.tally, applied.outcomes
+        return Delta(*sums, subgraphs, notes.lessons, notes.accuracy)
 
     def state(self) -> State:
         return {name: getattr(self, name).state() for name in _PARTS}

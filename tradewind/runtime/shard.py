@@ -259,7 +259,7 @@ class Shard:
 
     def expire(self, clock: Clock) -> None:
         """Drop visitors who have long been silent, and the rows of users who are gone."""
-        arena = self.histories.entries, self.histories.start, self.histories.length
+        arena = self.histories.arena
         kept = _lasting(self.users.rows[: self.users.count], *arena, clock.dial, clock.gaps)
         if len(kept) < self.users.count:
             self.users.keep(kept)

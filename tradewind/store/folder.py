@@ -13,9 +13,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tradewind.errors import FolderInUseError, StoreError
+from tradewind.store.state import replace_for_good
 
-FORMAT = 1
-_NOT_BACKED_UP = shutil.ignore_patterns("*.lock", "*.draft", "*-wal", "*-shm", "server.json")
+FORMAT = 2
+_READABLE = [str(number) for number in range(1, FORMAT + 1)]
+_NOT_BACKED_UP = shutil.ignore_patterns(
+    "*.lock", "*.draft", "*-wal", "*-shm", "*-journal", "server.json"
+)
 
 
 class Folder:
@@ -30,11 +34,23 @@ class Folder:
             found = self._read_or_make("format", str(FORMAT))
         except OSError as error:
             raise StoreError(f"Cannot use {self.path} for data: {error.strerror}.") from error
-        if found != str(FORMAT):
+        if found not in _READABLE:
             raise StoreError(
-                f"{self.path} holds store format {found[:20]}, and this Tradewind reads format "
+                f"{self.path} holds store format {found[:20]}, and this Tradewind reads up to "
                 f"{FORMAT}. It was written by a newer version: upgrade Tradewind to open it."
             )
+
+    def upgrade(self) -> None:
+        """Call before saving anything, so that an older Tradewind refuses the folder."""
+        marker, draft = self.path / "format", self.path / f"format.{secrets.token_hex(4)}.draft"
+        if marker.read_text().strip() != str(FORMAT):
+            try:
+                with draft.open("w") as file:
+                    print(FORMAT, file=file, flush=True)
+                    os.fsync(file.fileno())
+                replace_for_good(draft, marker)
+            except OSError as error:
+                raise StoreError(f"Cannot write {marker}: {error.strerror}.") from error
 
     def secret(self, name: str) -> str:
         """A random secret that is made on first use and then kept, readable by its owner alone."""

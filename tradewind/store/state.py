@@ -51,10 +51,21 @@ def save(path: Path, state: State) -> None:
                 archive.writestr(_OUTLINE, _encode(state, attach))
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        replace_for_good(draft, path)
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise StoreError(f"cannot write {path}: {error.strerror}") from error
+
+
+def replace_for_good(draft: Path, path: Path) -> None:
+    """A new name outlasts a power cut only once its folder is on disk too."""
+    draft.replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def load(path: Path) -> State:

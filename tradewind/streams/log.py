@@ -19,6 +19,7 @@ _SCHEMA = """
 PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS records (
     position INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -28,6 +29,7 @@ CREATE TABLE IF NOT EXISTS records (
     body BLOB NOT NULL
 );
 CREATE TABLE IF NOT EXISTS trimmed (position INTEGER NOT NULL);
+PRAGMA wal_checkpoint(TRUNCATE);  -- in case a crash came between `erase` and `scrub`
 """
 
 
@@ -73,19 +75,23 @@ class Log:
         body: State,
     ) -> Record:
         """Rewrite or drop each record that holds one of the texts, and append one, atomically."""
-        with self._explained():
-            with self._db:
-                positions: set[tuple[int]] = set()
-                for text in texts:
-                    query = "SELECT position FROM records WHERE instr(body, ?)"
-                    positions.update(self._db.execute(query, (msgspec.msgpack.encode(text),)))
-                for position in positions:
-                    row = self._db.execute("SELECT * FROM records WHERE position = ?", position)
-                    self._replace(position[0], rewrite(self._decode(*row.fetchone())))
-                record = self._insert(kind, body)
-            # The write-ahead file still holds the old pages until it is emptied.
-            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        return record
+        with self._explained(), self._db:
+            positions: set[tuple[int]] = set()
+            for text in texts:
+                query = "SELECT position FROM records WHERE instr(body, ?)"
+                positions.update(self._db.execute(query, (msgspec.msgpack.encode(text),)))
+            for position in positions:
+                row = self._db.execute("SELECT * FROM records WHERE position = ?", position)
+                self._replace(position[0], rewrite(self._decode(*row.fetchone())))
+            return self._insert(kind, body)
+
+    def scrub(self) -> None:
+        """Empty the write-ahead file, which holds the old pages of what was erased."""
+        if self._number("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise StoreError(
+                f"Another program is reading {self._path}, so erased records are still in its "
+                "write-ahead file. Close that program, and ask for the erasure again."
+            )
 
     def trim(self, kind: str, arrived_before: float, through: int) -> None:
         """Drop old records of one kind that a snapshot at `through` has made unnecessary."""
@@ -101,14 +107,18 @@ class Log:
     @property
     def trimmed_through(self) -> int:
         """0 while the log is whole."""
-        return self._db.execute("SELECT coalesce(max(position), 0) FROM trimmed").fetchone()[0]
+        return self._number("SELECT coalesce(max(position), 0) FROM trimmed")
 
     @property
     def end(self) -> int:
-        return self._db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0]
+        return self._number("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")
 
     def close(self) -> None:
         self._db.close()
+
+    def _number(self, query: str) -> int:
+        with self._explained():
+            return self._db.execute(query).fetchone()[0]
 
     def _insert(self, kind: str, body: State) -> Record:
         arrived, packed = time.time(), msgspec.msgpack.encode(body)
