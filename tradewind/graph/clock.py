@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tradewind.graph.batch import DAY
-from tradewind.graph.kernel import flat_kernel, grown, kernel, step
+from tradewind.graph.kernel import grown, kernel, step
 from tradewind.store.state import State
 
 VOTES = 5  # the clock follows the median time of this many latest visits
@@ -54,7 +54,7 @@ def now_of(dial: np.ndarray) -> int:
     return dial[_NOW]
 
 
-@flat_kernel
+@step
 def present(dial: np.ndarray) -> int:
     """The stamp of now."""
     return dial[_NOW] - dial[_ORIGIN] - dial[_SKIPPED]

@@ -173,7 +173,7 @@ _TABLES = ("same_visit", "across_visits", "by_region", "brands_by_region", "item
 _PARTS = ("clock", *_TABLES)
 
 
-@flat_kernel
+@step
 def growth(counts: Counts, span: int, stamp: int) -> float:
     """What an event at that stamp adds to a count; dividing by it gives the decayed count."""
     return 2.0 ** ((stamp - counts.landmarks[span]) / HALF_LIVES[span])

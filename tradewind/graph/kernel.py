@@ -28,6 +28,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
+def brief_kernel(function: Function) -> Function:
+    """A kernel that keeps the interpreter's lock, as getting it back would outlast the work."""
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
 def flat_kernel(function: Function) -> Function:
     """A kernel that neither makes nor returns an array.
 
@@ -40,7 +45,7 @@ def flat_kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A flat kernel that only other kernels call, which makes it quicker to compile."""
+    """Part of other kernels, flat and quick to compile. Called from Python, it is plain Python."""
     return cast(Function, register_jitable(**_FLAT)(function))
 
 

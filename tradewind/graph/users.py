@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from tradewind.graph.kernel import flat_kernel, grown, kernel
+from tradewind.graph.kernel import brief_kernel, grown, kernel, step
 from tradewind.graph.traits import USER_TRAIT_SLOTS, USER_TRAITS
 from tradewind.store.state import State
 
@@ -23,7 +23,7 @@ def user_key(user: str) -> int:
     return int.from_bytes(_digest(user), "little")
 
 
-@flat_kernel
+@step
 def member_of(key: np.uint64) -> np.uint32:
     """The part of a key that marks a user's rows in shared samples, so that erasure finds them."""
     return np.uint32(key >> np.uint64(32))
@@ -80,7 +80,7 @@ class Users:
         _index(self._slots, self.rows, self.count)
 
 
-@kernel
+@brief_kernel
 def traits_of(rows: np.ndarray, traits: np.ndarray, user: int) -> np.ndarray:
     """The user's profile traits, then one for the region of their latest event."""
     found = np.zeros(USER_TRAITS + 1, np.int32)
@@ -91,7 +91,7 @@ def traits_of(rows: np.ndarray, traits: np.ndarray, user: int) -> np.ndarray:
     return found
 
 
-@kernel
+@brief_kernel
 def _slot_of(slots: np.ndarray, rows: np.ndarray, key: np.uint64) -> int:
     # The low bits choose the shard, so here they would all be alike.
     slot = np.int64(key >> np.uint64(24)) & (len(slots) - 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tradewind.graph.catalogue import Catalogue
-from tradewind.graph.kernel import grown, kernel, prefetch, step
+from tradewind.graph.kernel import brief_kernel, grown, prefetch, step
 from tradewind.index.vectors import VectorIndex
 from tradewind.models.subgraphs import describe_edges, serving_edges
 from tradewind.models.tables import DIMENSIONS, add_scaled, dot, shorten, sum_traits
@@ -86,7 +86,7 @@ def item_vectors(
     return vectors, factors
 
 
-@kernel
+@brief_kernel
 def _taste(
     history: np.ndarray,
     cart: np.ndarray,

@@ -48,9 +48,10 @@ class NetworkTrainer:
         if not (count := len(subgraphs.member)):
             return
         self._memory.add(subgraphs)
-        # Passes are many until each item has been a target a few times; then it only keeps up.
+        # Passes are many until each item has been a target a few times, which in a large catalogue
+        # must be more times. From then on the network only has to keep up.
         targets = self._memory.added * np.count_nonzero(subgraphs.targets >= 0) / count
-        passes = PASSES + EARLY_PASSES / (1 + targets / (2_500 + 2 * items))
+        passes = PASSES + EARLY_PASSES / (1 + targets / (2_500 + items**1.5 / 30))
         self.owed = min(self.owed + count * passes / BATCH, MOST_STEPS)
 
     def erase(self, member: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tradewind.graph.kernel import kernel, step
+from tradewind.graph.kernel import brief_kernel, step
 from tradewind.models.adam import Weights
 from tradewind.models.device import half_precision, training_device
 from tradewind.models.memory import Memory
@@ -154,7 +154,7 @@ def _standardising(weights: dict[str, Any], centre: Any, scale: Any) -> dict[str
     return weights | {"direct": weights["direct"] * scale, "first": first, "first_bias": bias}
 
 
-@kernel
+@brief_kernel
 def _score(
     features: np.ndarray,
     blend: np.ndarray,

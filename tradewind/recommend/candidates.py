@@ -25,7 +25,7 @@ from tradewind.recommend.workspace import (
 
 # How many candidates each source may add.
 QUOTAS = {
-    "own": 60,
+    "own": 70,
     "cart": 40,
     "recent": 20,
     "lasting": 15,
@@ -36,7 +36,13 @@ QUOTAS = {
     "trending": 36,
 }
 # With the user's own items ruled out, the other sources get their places.
-NEW_ONLY_QUOTAS = QUOTAS | {"own": 0, "look-alikes": 60, "network": 35, "trending": 54}
+NEW_ONLY_QUOTAS = QUOTAS | {
+    "own": 0,
+    "facets": 25,
+    "look-alikes": 55,
+    "network": 35,
+    "trending": 54,
+}
 _OWN, _CART, _RECENT, _LASTING, _FACETS, _LOOK_ALIKES, _NETWORK, _NEWEST, _TRENDING = range(
     len(QUOTAS)
 )

@@ -8,7 +8,7 @@ from tradewind.graph.batch import DAY, price_code
 from tradewind.graph.catalogue import BRAND_ITSELF
 from tradewind.graph.clock import present
 from tradewind.graph.items import LONG, MONTHLY, SPANS, WEEKLY, Counts, growth
-from tradewind.graph.kernel import kernel, prefetch, step
+from tradewind.graph.kernel import brief_kernel, prefetch, step
 from tradewind.graph.neighbours import Table, weight_of
 from tradewind.graph.panel import Panel
 from tradewind.graph.traits import CATEGORY, FACETS, FIRST_WORD, ITEM_TRAITS
@@ -74,7 +74,7 @@ def first_blend() -> np.ndarray:
     return blend.view(np.float32)
 
 
-@kernel
+@brief_kernel
 def describe(
     question: Question,
     shelf: Shelf,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tradewind.graph.kernel import kernel, scramble, step
+from tradewind.graph.kernel import brief_kernel, scramble, step
 from tradewind.models.ranker import LESSON_SIZE, Lessons
 from tradewind.recommend.features import WIDTH
 from tradewind.recommend.podium import leaders
@@ -32,7 +32,7 @@ class Notes:
         self._size += _sample(*scored[:3], taken, worth, draw % 1024 / 1024, *lesson)
 
 
-@kernel
+@brief_kernel
 def answers(
     visit: np.ndarray, kind_weights: np.ndarray, draw: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +52,7 @@ def answers(
     return taken[:size], worth[:size]
 
 
-@kernel
+@brief_kernel
 def _sample(
     items: np.ndarray,
     scores: np.ndarray,

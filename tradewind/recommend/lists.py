@@ -12,7 +12,7 @@ import numpy as np
 
 from tradewind.graph.catalogue import BRAND_ITSELF, ON_SALE
 from tradewind.graph.items import LONG, WEEKLY
-from tradewind.graph.kernel import kernel
+from tradewind.graph.kernel import brief_kernel
 from tradewind.models.tables import DIMENSIONS
 from tradewind.recommend import reasons, related
 from tradewind.recommend.podium import leaders
@@ -255,7 +255,7 @@ class Lists:
         )
 
 
-@kernel
+@brief_kernel
 def _shares(scores: np.ndarray) -> np.ndarray:
     odds = np.exp(scores - (scores.max() if len(scores) else np.float32(0)))
     return odds / odds.sum()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tradewind.graph.kernel import kernel, step
+from tradewind.graph.kernel import brief_kernel, step
 
 PLACE = np.dtype([("item", "<i4"), ("value", "<f4")])
 
@@ -28,7 +28,7 @@ def offer(podium: np.ndarray, item: int, value: Any) -> float:
     return podium[-1].value
 
 
-@kernel
+@brief_kernel
 def leaders(scores: np.ndarray, count: int) -> np.ndarray:
     """The places of the highest scores, best first. Of equal ones, the earlier leads."""
     podium, floor = np.empty(min(count, len(scores)), PLACE), -np.inf

@@ -7,14 +7,14 @@ import numpy as np
 from tradewind.graph.batch import PURCHASE, quantity_code, quantity_of
 from tradewind.graph.history import RETURNED
 from tradewind.graph.items import RECENT_QUANTITIES
-from tradewind.graph.kernel import kernel, step
+from tradewind.graph.kernel import brief_kernel, kernel, step
 
 OWN_PURCHASES = 8
 OWN_FADE = 0.8  # the weight of each of the user's purchases, against the one after it
 CROWD_WEIGHT = 1.3  # of the item's recent sales together, against the user's last purchase
 
 
-@kernel
+@brief_kernel
 def expected_quantities(items: np.ndarray, history: np.ndarray, stats: np.ndarray) -> np.ndarray:
     """The weighted median of the user's past quantities and of other buyers'.
 

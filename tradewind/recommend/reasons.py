@@ -9,7 +9,7 @@ from tradewind.graph.catalogue import Catalogue
 from tradewind.graph.clock import present
 from tradewind.graph.history import RETURNED
 from tradewind.graph.items import LONG, WEEKLY, Counts, growth
-from tradewind.graph.kernel import kernel, step
+from tradewind.graph.kernel import brief_kernel, kernel, step
 from tradewind.graph.neighbours import Table, weight_of
 from tradewind.graph.traits import BRAND, CATEGORY
 from tradewind.models.tables import dot
@@ -68,7 +68,7 @@ def _ago(days: int) -> str:
     return "today" if days == 0 else "yesterday" if days == 1 else f"{days} days ago"
 
 
-@kernel
+@brief_kernel
 def find_reasons(
     items: np.ndarray,
     history: np.ndarray,

@@ -30,7 +30,7 @@ class Budget(NamedTuple):
 
 
 SUBGRAPHS = Budget(share=1.0, later_share=0.15, at_first=12_000, most=100_000)
-LESSONS = Budget(share=0.15, later_share=0.03, at_first=800, most=5_000)
+LESSONS = Budget(share=0.15, later_share=0.03, at_first=800, most=8_000)
 
 
 class Picker:
@@ -67,7 +67,7 @@ class Teacher:
         stamp = int(present(self._scorer.graph.clock.dial))
         days, self._stamp = days + (stamp - self._stamp) / DAY, stamp
         self.subgraphs.earn(days * min(300 + len(self._scorer.graph.catalogue.items) / 4, 4_000))
-        self.lessons.earn(days * (80 if self.lessons.picked < 8_000 else 25))
+        self.lessons.earn(days * (80 if self.lessons.picked < 14_000 else 30))
 
     def quiz(self, customer: Customer, link: np.record, notes: Notes) -> None:
         """Take the lessons of one event's visit. 'What next?' also gives its NDCG@10."""
