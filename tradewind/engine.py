@@ -38,9 +38,8 @@ from tradewind.settings import Settings, load_settings
 from tradewind.store.folder import Folder
 from tradewind.streams.columns import to_plain
 from tradewind.streams.log import Log
-from tradewind.streams.messages import split_fetch
 from tradewind.streams.options import ReadOptions
-from tradewind.streams.schema import EVENT_SCHEMA, FORGET, MERGE, IngestReport
+from tradewind.streams.schema import FORGET, MERGE, IngestReport
 
 # A snapshot is taken when a restart would have to replay about this many events.
 SNAPSHOT_EVERY = 500_000
@@ -146,23 +145,24 @@ class Engine(Service):
             return [self.ingest(bodies[0])]
         if self.settings.mapping:
             return [None] * len(bodies)
-        foreign = set(split_fetch(bodies)[2])
-        frame, report = self.intake.records(
-            [None if at in foreign else body for at, body in enumerate(bodies)]
-        )
-        frame = frame.sort("time", maintain_order=True)
+        frame, report = self.intake.own_events(bodies)
+        if not frame["time"].is_sorted():
+            frame = frame.sort("time", maintain_order=True)
         with self._writing():
-            timely = pl.col("time").to_physical() >= (self.replica.graph.clock.now - LATE) * 10**6
-            plain = frame.filter(timely, ~pl.col("type").is_in([MERGE, FORGET]))
-            plain = self._node.shard.screen(Keyed.of(plain))[0].frame
-            sent, counts = (np.bincount(f["record"], minlength=len(bodies)) for f in (frame, plain))
+            events = Keyed.of(frame)
+            plain = events.seconds >= self.replica.graph.clock.now - LATE
+            if _has_acts(frame):
+                plain &= ~frame["type"].is_in([MERGE, FORGET]).to_numpy()
+            events, _ = self._node.shard.screen(events.where(plain))
+            records = [each["record"].to_numpy() for each in (frame, events.frame)]
+            sent, counts = (np.bincount(each, minlength=len(bodies)) for each in records)
             counts[sent != counts] = 0
             counts[[problem.position for problem in report.problems]] = 0
-            shared = plain.filter(counts[plain["record"].to_numpy()] > 0).select(list(EVENT_SCHEMA))
-            feeding = self._feeding(len(shared))
-            for piece in feeding.pieces(shared):
-                self._ingest_piece(piece, feeding)
-            feeding.finish()
+            if counts.any():
+                events, feeding = events.where(counts[records[1]] > 0), self._feeding(0)
+                events.frame.drop_in_place("record")
+                self._write_events(events, feeding)
+                feeding.finish()
         return [IngestReport(accepted=count) if count else None for count in counts.tolist()]
 
     def put_items(self, items: Any, options: ReadOptions | None = None) -> IngestReport:
@@ -221,7 +221,7 @@ class Engine(Service):
 
     def _ingest_piece(self, piece: pl.DataFrame, feeding: Feeding) -> IngestReport:
         acts = IngestReport()
-        if {MERGE, FORGET} & set(piece.get_column("type").unique()):
+        if _has_acts(piece):
             is_act = pl.col("type").is_in([MERGE, FORGET])
             acts, piece = self._apply_acts(piece.filter(is_act)), piece.filter(~is_act)
         offered, clock = Keyed.of(piece), self.replica.graph.clock
@@ -229,13 +229,15 @@ class Engine(Service):
         if report.duplicates and len(prints := self._node.shard.unremembered(offered, events)):
             self._node.apply(self._log.append(FINGERPRINTS, {"keys": prints.tobytes()}))
         if report.accepted:
-            record, before = self._log.append(EVENTS, to_plain(events.frame)), clock.now
-            feeding.apply(events, record.arrived)
-            times = events.frame.get_column("time").to_physical()
-            report.late = times.search_sorted((max(before, clock.started) - LATE) * 1_000_000)
-            self._unsaved += report.accepted + RECORD_COST
+            before = clock.now
+            self._write_events(events, feeding)
+            report.late = int(events.seconds.searchsorted(max(before, clock.started) - LATE))
         report.add(acts)
         return report
+
+    def _write_events(self, events: Keyed, feeding: Feeding) -> None:
+        feeding.apply(events, self._log.append(EVENTS, to_plain(events.frame)).arrived)
+        self._unsaved += len(events.user) + RECORD_COST
 
     def _apply_acts(self, acts: pl.DataFrame) -> IngestReport:
         """Merges and erasures. Doing one twice changes nothing, so they need no ids."""
@@ -323,3 +325,7 @@ class Engine(Service):
                 # The log has everything; a missing snapshot only makes the next start slower.
                 logger.warning("%s", error)
                 self._unsaved = 1
+
+
+def _has_acts(frame: pl.DataFrame) -> bool:
+    return not {MERGE, FORGET}.isdisjoint(frame["type"].unique().to_list())

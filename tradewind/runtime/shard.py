@@ -57,6 +57,13 @@ class Keyed(NamedTuple):
             np.zeros(len(frame), np.uint64) if prints is None else prints.fill_null(0).to_numpy(),
         )
 
+    @property
+    def seconds(self) -> np.ndarray:
+        return self.frame.get_column("time").to_physical().to_numpy() // 1_000_000
+
+    def where(self, kept: np.ndarray) -> Keyed:
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
     def take(self, rows: np.ndarray | slice) -> Keyed:
         return Keyed(self.frame[rows], self.user[rows], self.id[rows], self.fingerprint[rows])
 
@@ -111,9 +118,7 @@ class Shard:
         report.accepted = len(repeated) - report.duplicates - report.skipped
         if report.skipped:
             report.reasons["the user was erased"] = report.skipped
-        if report.accepted < len(repeated):
-            events = events.take(np.flatnonzero(~(repeated | erased)))
-        return events, report
+        return events.where(~(repeated | erased)), report
 
     def unremembered(self, offered: Keyed, kept: Keyed) -> np.ndarray:
         """Fingerprints of file rows that were repeats by id alone, which is forgotten in time."""
@@ -131,7 +136,7 @@ class Shard:
         batch = Batch(
             self._rows(self._redirect(events.user)),
             found.item,
-            (frame.get_column("time").to_physical().to_numpy() // 1_000_000).astype(np.uint32),
+            events.seconds.astype(np.uint32),
             found.kind,
             weights[found.kind],
             found.region,

@@ -89,6 +89,13 @@ class Intake:
             parts += reader.parts(messages.from_texts((at, values[at]) for at in others), now)
         return reader.joined(parts), reader.report
 
+    def own_events(self, values: Sequence[bytes]) -> tuple[pl.DataFrame, IngestReport]:
+        """`records`, less the values that are not wholly in Tradewind's own layout."""
+        reader = RecordReader(self._checks, self._options, None, is_fetch=True)
+        columns, positions, _ = messages.split_fetch(values)
+        now = time.time_ns() // 1000
+        return reader.checked(columns, positions, Verdicts(len(positions)), now), reader.report
+
     def table(
         self, source: Any, key: Literal["item", "brand", "user"], options: ReadOptions | None = None
     ) -> tuple[pl.DataFrame, IngestReport]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any
 
 from tradewind.engine import Engine
 from tradewind.service import Service
@@ -14,6 +15,9 @@ from tradewind.streams.schema import IngestReport
 
 SMALL_BYTES = 64 * 1024
 MOST_SHARED_BYTES = 512 * 1024  # so that a shared write holds up queries only briefly
+# Seconds for which the loop stands back. A write lets go of the interpreter a hundred times, and
+# beside a busy loop each time costs it a whole query.
+HEAD_START = 0.008
 THREADS = 32
 
 
@@ -33,7 +37,7 @@ class Commits:
             self._writing = self._writing or asyncio.create_task(self._write(self._service))
             if report := await turn:
                 return report
-        return await self._in_thread(self._service.ingest, body)
+        return await asyncio.wrap_future(self._threads.submit(self._service.ingest, body))
 
     async def _write(self, engine: Engine) -> None:
         while self._waiting:
@@ -43,15 +47,19 @@ class Commits:
                 bodies.append(body)
                 turns.append(turn)
                 size += len(body)
+            write, started = self._threads.submit(engine.ingest_together, bodies), time.monotonic()
+            wait([write], HEAD_START)
+            held_up = time.monotonic() - started
+            outcomes: Sequence[IngestReport | Exception | None]
             try:
-                outcomes = await self._in_thread(engine.ingest_together, bodies)
+                outcomes = await asyncio.wrap_future(write)
             except Exception as error:
                 outcomes = [error] * len(turns)
             for turn, outcome in zip(turns, outcomes, strict=True):
                 settle = turn.set_exception if isinstance(outcome, Exception) else turn.set_result
                 with suppress(asyncio.InvalidStateError):  # its request was cancelled
                     settle(outcome)
+            await asyncio.sleep(0)  # takes in the posts that came meanwhile
+            if self._waiting:
+                await asyncio.sleep(held_up)  # the queries' turn
         self._writing = None
-
-    def _in_thread(self, *call: Any) -> asyncio.Future[Any]:
-        return asyncio.wrap_future(self._threads.submit(*call))
