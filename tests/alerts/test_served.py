@@ -33,6 +33,11 @@ def test_a_new_alert_reaches_the_webhook_and_can_be_dealt_with(tmp_path, market,
         )
         assert (old["deliveries"], new["evidence"]["cause"]) == ([], "bot")
 
+        report = "--out", tmp_path / "report.html", "--csv", tmp_path, "--since", new["time"]
+        run_json("report", *report, *here)
+        table = (tmp_path / "alerts.csv").read_text()
+        assert new["id"] in table and old["id"] not in table
+
         run_json("acknowledge", new["id"], "--note", "Told the buyer", *here)
         run_json("mute", market.brand(1), "--days", 7, *here)
         run_json("watch", market.brand(1), *here)

@@ -27,7 +27,8 @@ def report(
         files = {out: client.call("GET /v1/report", {"title": title, "since": since})}
         if csv:
             for table in TABLES:
-                files[csv / f"{table}.csv"] = client.call("GET /v1/export", {"table": table})
+                params = {"table": table, "since": since}
+                files[csv / f"{table}.csv"] = client.call("GET /v1/export", params)
     output.save(files)
     names = list(map(str, files))
     output.show({"files": names}, as_json, f"Wrote {', '.join(names)}")

@@ -38,11 +38,11 @@ def movers(market: MarketView) -> Rows:
 
 
 def neighbours(market: MarketView, brand: str) -> Rows:
-    columns = "brand", "name", "category", "similarity", "relation", "shared_customers"
-    columns_and_shares = (*columns, "share_of_ours", "share_of_theirs")
-    yield columns_and_shares
+    columns = ["brand", "name", "category", "similarity", "relation", "shared_customers"]
+    columns += ["share_of_ours", "share_of_theirs"]
+    yield columns
     for near in market.nearest_brands(brand, MOST_RANKED):
-        yield [getattr(near, column) for column in columns_and_shares]
+        yield [getattr(near, column) for column in columns]
 
 
 def alerts(raised: Iterable[Alert]) -> Rows:

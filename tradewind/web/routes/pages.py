@@ -13,8 +13,10 @@ from tradewind.pages.report import write_report
 from tradewind.pages.spreadsheet import as_csv
 from tradewind.web.api import Api
 from tradewind.web.route import Access, Document, Id, Name, Params, RefusalError, Runs, route
+from tradewind.web.routes.alerts import AlertFilter, alerts
 from tradewind.web.routes.market import Date, parse_date
 
+Since = Annotated[Date | None, Meta(description="Leave out earlier alerts")]
 HTML = "text/html; charset=utf-8"
 _GUARDS = {
     "Content-Security-Policy": (
@@ -32,12 +34,13 @@ class SignInParams(Params):
 
 class ReportParams(Params):
     title: Annotated[str, Meta(max_length=200)] = "Market report"
-    since: Annotated[Date | None, Meta(description="Leave out earlier alerts")] = None
+    since: Since = None
 
 
 class ExportParams(Params):
     table: Literal["brands", "submarkets", "movers", "alerts", "segments", "neighbours"]
     brand: Annotated[Id | None, Meta(description="Whose neighbours")] = None
+    since: Since = None
 
 
 class Session(msgspec.Struct):
@@ -96,7 +99,7 @@ def export(api: Api, params: ExportParams) -> Document:
     """A table as CSV."""
     market = api.service.market
     if params.table == "alerts":
-        rows = tables.alerts(market.alerts())
+        rows = tables.alerts(alerts(api, AlertFilter(since=params.since)).alerts)
     elif params.table == "segments":
         rows = tables.segments(api.service.segments())
     elif params.table != "neighbours":
