@@ -82,3 +82,14 @@ def test_the_widget_hides_itself_on_failure(page, embed):
     expect(page.locator("tradewind-list")).to_be_hidden()
     assert all("403" in error for error in page.errors)
     page.errors.clear()
+
+
+def test_the_console_says_how_to_allow_an_origin_and_how_to_link_cards(page, server, embed):
+    with page.expect_console_message(lambda line: "A card leads nowhere" in line.text):
+        server.post("/v1/items", [{"item": "unlinked", "category": "Unlinked"}])
+        embed('<tradewind-list kind="trending" category="Unlinked"></tradewind-list>')
+    elsewhere = page.url.replace("127.0.0.1", "localhost")
+    advice = f"--allow-origin {elsewhere.removesuffix('/own')}?"
+    with page.expect_console_message(lambda line: advice in line.text):
+        page.goto(elsewhere)
+    page.errors.clear()

@@ -15,8 +15,8 @@
          grid-template-columns: repeat(auto-fill, minmax(var(--tradewind-width, 150px), 1fr)); }
     a { display: flex; flex-direction: column; gap: .2em; box-sizing: border-box; height: 100%;
         padding: .9em; border: 1px solid #8884; border-radius: 10px; color: inherit;
-        text-decoration: none; overflow-wrap: anywhere; cursor: pointer; }
-    a:hover { border-color: currentColor; }
+        text-decoration: none; overflow-wrap: anywhere; }
+    a[href]:hover { border-color: currentColor; }
     img { width: 100%; aspect-ratio: 1; margin-bottom: .4em; border-radius: 6px; object-fit: contain; }
     [part="title"] { font-weight: 600; }
     [part="brand"], [part="reason"] { font-size: .85em; opacity: .75; }`;
@@ -60,7 +60,12 @@
         keepalive: route === "events",
         signal: AbortSignal.timeout(WAIT_MS),
       },
-    );
+    ).catch((error) => {
+      // A browser hides the server's refusal of an origin, and reports only a failed fetch.
+      const advice = `Is the server up, and started with --allow-origin ${location.origin}?`;
+      const cause = location.protocol === "file:" ? "Serve this page over HTTP." : advice;
+      throw new Error(`${error.message}. ${cause}`);
+    });
     const result = await reply.json();
     if (!reply.ok) throw new Error(result.error);
     if (!result.retired || isRetry) return result;
@@ -182,6 +187,8 @@
       );
       this.shadowRoot.replaceChildren(...(heading ? [part("h2", "heading", heading)] : []), cards);
       this.hidden = !items.length;
+      if (cards.querySelector("a:not([href])"))
+        warn({ message: "A card leads nowhere. Give items a url, or the list a link attribute." });
       this.#sight?.disconnect();
       this.#sight = new IntersectionObserver((changes) => {
         if (!changes.some((change) => change.isIntersecting)) return;
