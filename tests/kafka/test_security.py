@@ -1,6 +1,8 @@
 """A locked-down broker: TLS, logins, ACLs, and an account that cannot create topics."""
 
 import logging
+import subprocess
+import sys
 
 import pytest
 from kafka.admin import (
@@ -12,6 +14,7 @@ from kafka.admin import (
 )
 
 from benchmarks.deployment import until
+from examples import read_scores
 from tradewind.errors import InputError, UnavailableError
 from tradewind.graph.batch import WEIGHTS
 from tradewind.streams.kafka.broker import HOST, USER, free_port
@@ -57,6 +60,25 @@ def test_it_runs_on_the_documented_rights_alone_and_logs_no_password(broker, sho
     assert service.meter.restarts == 0
     with open(broker.login["kafka_password_file"]) as file:  # noqa: PTH123
         assert file.read() not in caplog.text
+
+
+def test_the_example_reader_prints_lists_and_erasures(broker, shop, tmp_path):
+    ensure_topics(shop.settings())
+    grant(shop, [("READ", ResourceType.TOPIC, f"{shop.prefix}.scores")])
+    service = shop.start()
+    given = broker.login | {"kafka_prefix": shop.prefix}
+    env = {f"TRADEWIND_{name.upper()}": str(value) for name, value in given.items()}
+    printed = tmp_path / "printed"
+    with printed.open("w") as out:
+        reader = subprocess.Popen([sys.executable, read_scores.__file__], env=env, stdout=out)
+    try:
+        shop.topic("events").write([EVENT])
+        until(lambda: "'ann': ['tea']" in printed.read_text())
+        service.forget("ann")
+        until(lambda: "'ann' was erased" in printed.read_text())
+    finally:
+        reader.kill()
+        reader.wait()
 
 
 def test_check_names_each_missing_topic_and_right_and_serve_says_the_same(broker, shop):
