@@ -22,6 +22,7 @@ bench: .venv/kernels .venv/peers
 	$(BIN)/python -m benchmarks.quality $(LOG)
 	$(BIN)/python -m benchmarks.intake
 	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.market
 	$(BIN)/python -m benchmarks.kafka
