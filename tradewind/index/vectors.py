@@ -8,7 +8,7 @@ import numpy as np
 WHOLE_SCAN = 20_000  # vectors; with more, a search reads only the nearest partitions
 LANES = 16  # FAISS scans rounded vectors many times faster at a multiple of this
 LIST_LENGTH = 256
-SCANNED = 6_000  # vectors that a partitioned search reads
+FEWEST_READ = 48  # partitions; with an eighteenth of them, recall is above 0.95
 
 
 class VectorIndex:
@@ -31,7 +31,7 @@ class VectorIndex:
         if self._centres is not None:
             partitioned = faiss.extract_index_ivf(self._index)
             partitioned.quantizer.add(self._centres)
-            partitioned.nprobe = max(SCANNED * len(self._centres) // self.size, 16)
+            partitioned.nprobe = max(len(self._centres) // 18, FEWEST_READ)
             partitioned.by_residual = False
         self._index.train(vectors)
         self._index.add(vectors)
