@@ -71,6 +71,18 @@ def test_a_brands_shift_raises_one_alert_of_its_kind(shift):
     assert alert.time > THEN
 
 
+@pytest.mark.parametrize(
+    "shifts", [[], [Shift("repositioning", DAY, 4, 2)]], ids=["still", "moved"]
+)
+def test_the_position_test_alone_tells_whether_a_brand_has_moved(shifts, monkeypatch):
+    # No share can change by this much, and where nobody takes a brand twice there is no turnover.
+    monkeypatch.setattr("tradewind.market.shifts.moves.LEAST_POINTS", 1)
+    market = market_with(*shifts, users=10_000)
+    firsts = market.events.unique(["user", "brand"], keep="first", maintain_order=True)
+    found = [(a.kind, a.brands[0], a.evidence["test"]) for a in Rig().feed(firsts).structural()]
+    assert found == [("repositioning", market.brand(4), "position")] * len(shifts)
+
+
 @pytest.mark.parametrize("kind", ["merge", "split"])
 def test_a_submarkets_shift_raises_one_alert_that_lists_both_sides(kind):
     market = market_with(Shift(kind, DAY, 0, 2), days=112)
