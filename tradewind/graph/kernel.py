@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -25,12 +26,12 @@ _FLAT: dict[str, Any] = _OPTIONS | {"_nrt": False, "forceinline": True}
 
 def kernel(function: Function) -> Function:
     """Compile once, keep the result on disk, and let other threads run meanwhile."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return _compiled(function, nogil=True, **_OPTIONS)
 
 
 def brief_kernel(function: Function) -> Function:
     """A kernel that keeps the interpreter's lock, as getting it back would outlast the work."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return _compiled(function, **_OPTIONS)
 
 
 def flat_kernel(function: Function) -> Function:
@@ -38,15 +39,20 @@ def flat_kernel(function: Function) -> Function:
 
     That lets it do without reference counts, which cost more than most loops' own work.
     """
-    return cast(
-        Function,
-        numba.njit(cache=True, nogil=True, **_FLAT)(function),
-    )
+    return _compiled(function, nogil=True, **_FLAT)
 
 
 def step(function: Function) -> Function:
     """Part of other kernels, flat and quick to compile. Called from Python, it is plain Python."""
     return cast(Function, register_jitable(**_FLAT)(function))
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(**options)(function)
+    # An account that may write nowhere, as some services are, compiles at every start.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 @intrinsic

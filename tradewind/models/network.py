@@ -26,6 +26,9 @@ class EdgeAttention(MessagePassing):
     def __init__(self) -> None:
         super().__init__(aggr=None, node_dim=0)
 
+    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        """They serve only TorchScript, and would leave a temporary file for each process."""
+
     def forward(self, products: Tensor, edge_index: Tensor, attention: Tensor) -> Tensor:
         size = len(products), len(attention)
         return self.propagate(edge_index, products=products, attention=attention, size=size)
