@@ -7,7 +7,6 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 
 from tradewind.engine import Engine
 from tradewind.service import Service
@@ -56,9 +55,12 @@ class Commits:
             except Exception as error:
                 outcomes = [error] * len(turns)
             for turn, outcome in zip(turns, outcomes, strict=True):
-                settle = turn.set_exception if isinstance(outcome, Exception) else turn.set_result
-                with suppress(asyncio.InvalidStateError):  # its request was cancelled
-                    settle(outcome)
+                if turn.cancelled():
+                    continue
+                if isinstance(outcome, Exception):
+                    turn.set_exception(outcome)
+                else:
+                    turn.set_result(outcome)
             await asyncio.sleep(0)  # takes in the posts that came meanwhile
             if self._waiting:
                 await asyncio.sleep(held_up)  # the queries' turn
