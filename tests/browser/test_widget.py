@@ -75,6 +75,22 @@ def test_nothing_is_stored_or_reported_before_consent(page, embed):
     assert visitor(page)
 
 
+def test_a_refusal_deletes_what_an_earlier_page_stored(page, embed):
+    embed("<tradewind-list></tradewind-list>")
+    page.locator("[part=card]").first.click()
+    assert visitor(page) and page.evaluate("localStorage.length") == 1
+    embed("<tradewind-list></tradewind-list>", 'data-consent="required"')
+    page.evaluate("Tradewind.consent(false)")
+    assert visitor(page) is None and page.evaluate("localStorage.length") == 0
+
+
+@pytest.mark.parametrize(("lang", "price"), [("de_DE", "3,50"), ("no such tag", "3.50")])
+def test_a_price_is_shown_whatever_the_pages_lang(page, server, embed, lang, price):
+    server.post("/v1/items", [{"item": "priced", "category": "Priced", "price": 3.5}])
+    embed(f'<html lang="{lang}"><tradewind-list kind=trending category=Priced></tradewind-list>')
+    expect(page.locator("[part=price]")).to_have_text(price)
+
+
 def test_the_widget_hides_itself_on_failure(page, embed):
     embed('<tradewind-list heading="For you"></tradewind-list>')
     expect(page.locator("tradewind-list")).to_be_visible()

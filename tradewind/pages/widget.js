@@ -83,15 +83,27 @@
       await call("events", { events: [{ type, item: String(item), list }] }).catch(warn);
   }
 
-  /** The latest clicks on lists, as {item, list, time}. A browser may refuse to store them. */
-  function clicks(change) {
+  /** A browser may refuse a page its storage. */
+  function withStorage(use) {
     try {
-      const all = JSON.parse(localStorage.getItem(CLICKS)) ?? [];
-      if (change) localStorage.setItem(CLICKS, JSON.stringify(change(all).slice(0, MOST_CLICKS)));
-      return all;
+      return use(localStorage);
     } catch {
-      return [];
+      return null;
     }
+  }
+
+  /** The latest clicks on lists, as {item, list, time}. */
+  const clicks = () => withStorage((storage) => JSON.parse(storage.getItem(CLICKS))) ?? [];
+
+  function noteClick(item, list) {
+    const latest = [{ item, list, time: Date.now() }, ...clicks()].slice(0, MOST_CLICKS);
+    withStorage((storage) => storage.setItem(CLICKS, JSON.stringify(latest)));
+  }
+
+  function forgetVisitor() {
+    visitor = undefined;
+    setCookie("", 0);
+    withStorage((storage) => storage.removeItem(CLICKS));
   }
 
   const clickOn = (item, withinMs) =>
@@ -114,6 +126,15 @@
   function webAddress(text) {
     const { protocol, href } = Object.assign(document.createElement("a"), { href: text ?? "" });
     return text && /^https?:$/.test(protocol) ? href : null;
+  }
+
+  /** Pages write such things as en_US, which is no language tag. */
+  function pageLocales() {
+    try {
+      return Intl.getCanonicalLocales(document.documentElement.lang.replaceAll("_", "-"));
+    } catch {
+      return [];
+    }
   }
 
   class List extends HTMLElement {
@@ -211,12 +232,7 @@
         picture,
         brand && part("span", "brand", brand),
         part("span", "title", title ?? item),
-        price != null &&
-          part(
-            "span",
-            "price",
-            price.toLocaleString(document.documentElement.lang || undefined, money),
-          ),
+        price != null && part("span", "price", price.toLocaleString(pageLocales(), money)),
         this.hasAttribute("reasons") && part("span", "reason", reason),
       );
       const href = webAddress(
@@ -227,7 +243,7 @@
       card.onclick = card.onauxclick = ({ button }) => {
         if (button > 1 || isCounted) return;
         isCounted = true;
-        if (mayTrack) clicks((all) => [{ item, list, time: Date.now() }, ...all]);
+        if (mayTrack) noteClick(item, list);
         report("view", item, list);
       };
       return card;
@@ -248,13 +264,11 @@
       refreshAll();
     },
     consent(isGiven = true) {
+      // Even where nothing is tracked yet, as an earlier page may have had consent.
+      if (!isGiven) forgetVisitor();
       if (isGiven === mayTrack) return;
       mayTrack = isGiven;
-      if (!isGiven) {
-        visitor = undefined;
-        setCookie("", 0);
-        clicks(() => []);
-      } else if (options.item) view(options.item);
+      if (isGiven && options.item) view(options.item);
       refreshAll();
     },
   };
