@@ -64,6 +64,16 @@ def test_a_brands_page_compares_any_date(page, visit):
     assert len(downloaded(page, "neighbours")) == 15
 
 
+def test_a_busy_server_is_not_taken_for_an_unknown_brand(page, visit):
+    page.route("**/brands/profile*", lambda call: call.fulfill(status=429, json={"error": "Busy."}))
+    visit("brand?id=nobody")
+    expect(page.locator(".problem")).to_have_text("Busy.")
+    page.unroute("**/brands/profile*")
+    expect(page.get_by_text("There is no such brand.")).to_be_visible()
+    assert all("429" in error or "404" in error for error in page.errors)
+    page.errors.clear()
+
+
 def test_an_alert_shows_its_evidence_and_is_acknowledged_and_muted(page, visit, server):
     (alert,) = server.get("/v1/alerts", kind="convergence")["alerts"]
     visit(f"alerts?id={alert['id']}")

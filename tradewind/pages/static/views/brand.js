@@ -43,7 +43,7 @@ export function brandView({ signal, params }) {
 
   async function load() {
     const profile = await get("brands/profile", { brand }).catch((error) =>
-      error.status < 500 ? null : Promise.reject(error),
+      [400, 404].includes(error.status) ? null : Promise.reject(error),
     );
     if (!profile) return {};
     const [{ alerts }, { lists }] = await Promise.all([get("alerts", { brand }), get("watch")]);
