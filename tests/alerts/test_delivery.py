@@ -149,3 +149,13 @@ def test_what_was_muted_is_not_sent_when_the_mute_is_lifted(office):
     assert office.deliver(*alerts) == ["b"]
     office.desk.unmute("A", None)
     assert office.deliver(*alerts, office.alert("later", "A")) == ["later"]
+
+
+def test_a_mute_stops_what_is_already_waiting(office, receiver):
+    receiver.replies.append((500, {}))
+    alerts = office.alert("tried", "A"), office.alert("queued", "A"), office.alert("b", "B")
+    assert office.deliver(*alerts) == ["tried"]
+    office.desk.mute("A", None)
+    assert office.deliver(*alerts, after=60) == ["b"]
+    states = [alert.deliveries[0].state for alert in office.desk.review(alerts)]
+    assert states == ["withheld", "withheld", "sent"]

@@ -7,7 +7,7 @@ import html
 import logging
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import NamedTuple
 
@@ -61,9 +61,10 @@ class Courier:
         self._secret = (secret or folder.secret("webhook.key")).encode()
         self._queued: set[str] = set()
 
-    def step(self, alerts: Iterable[Alert]) -> bool:
+    def step(self, alerts: Sequence[Alert]) -> bool:
         """Queue what is new, and try one message that is due. Says whether one was sent."""
         self._queue(alerts)
+        self._withhold_muted(alerts)
         if not (claimed := self._claim()):
             return False
         alert, body, queued, attempts = claimed
@@ -83,7 +84,7 @@ class Courier:
                 db.execute(statement, (now + pause, self._name))
         return fault is None
 
-    def _queue(self, alerts: Iterable[Alert]) -> None:
+    def _queue(self, alerts: Sequence[Alert]) -> None:
         now = self._clock()
         news = [
             alert
@@ -101,6 +102,24 @@ class Courier:
         with self._desk.transaction() as db:
             db.executemany("INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", rows)
         self._queued.update(alert.id for alert in news)
+
+    def _withhold_muted(self, alerts: Sequence[Alert]) -> None:
+        """A mute also stops what is waiting for its turn, or for another try."""
+        mutes = self._desk.mutes()
+        if not mutes:
+            return
+        unsent = "webhook = ? AND state = 'waiting'"
+        with self._desk.transaction() as db:
+            rows = db.execute(f"SELECT alert FROM outbox WHERE {unsent}", (self._name,))
+            waiting = {id_ for (id_,) in rows}
+            muted = [
+                (self._name, alert.id)
+                for alert in alerts
+                if alert.id in waiting and any(mute.covers(alert) for mute in mutes)
+            ]
+            db.executemany(
+                f"UPDATE outbox SET state = 'withheld' WHERE {unsent} AND alert = ?", muted
+            )
 
     def _state(self, alert: ReviewedAlert, watching: bool) -> str:
         unwatched = watching and alert.brands and self._webhook.watch not in alert.watch_lists
