@@ -34,3 +34,9 @@ def test_every_region_is_in_a_segment(server, market):
 def test_an_unknown_brand_has_no_neighbours_and_no_profile(server):
     assert server.get("/v1/brands/nearest", brand="nobody") == {"brands": []}
     assert server.request("GET", "/v1/brands/profile?brand=nobody").status_code == 404
+
+
+def test_a_misspelt_kind_of_alert_is_refused_and_not_taken_for_a_quiet_market(server):
+    reply = server.request("GET", "/v1/alerts?kind=exit&kind=convergance")
+    assert reply.status_code == 400
+    assert "one of convergence, " in reply.json()["error"]

@@ -132,11 +132,16 @@ class Desk:
             db.executemany(statement, rows)
 
 
+def check_kind(kind: str) -> None:
+    if kind not in STRUCTURAL + NOTICES:
+        raise InputError(f"kind must be one of {', '.join(STRUCTURAL + NOTICES)}.")
+
+
 def _subject(brand: str | None, kind: str | None) -> tuple[str, str]:
     if not brand and not kind:
         raise InputError("Name a brand, a kind of alert, or both.")
-    if kind and kind not in STRUCTURAL + NOTICES:
-        raise InputError(f"kind must be one of {', '.join(STRUCTURAL + NOTICES)}.")
+    if kind:
+        check_kind(kind)
     return brand or "", kind or ""
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from tradewind.market.desk import Mute, ReviewedAlert
+from tradewind.market.desk import Mute, ReviewedAlert, check_kind
 from tradewind.pages.trends import AlertTrends, alert_trends
 from tradewind.web.api import Api
 from tradewind.web.route import Id, Name, Params, RefusalError, route
@@ -62,6 +62,8 @@ class WatchLists(msgspec.Struct):
 @route("GET", "/v1/alerts")
 def alerts(api: Api, params: AlertFilter) -> Alerts:
     """Alerts, oldest first."""
+    for kind in params.kind:
+        check_kind(kind)
     since = parse_date("since", params.since) if params.since else None
     return Alerts(
         [
