@@ -63,6 +63,15 @@ def test_categories_alone_make_segments():
     assert (result.k, result.labels[:3] * 10) == (3, result.labels)
 
 
+def test_a_market_with_no_values_makes_no_segment_of_its_own():
+    table = pl.DataFrame(
+        {"market": [f"Town {n}" for n in range(21)], "climate": ["dry", "wet"] * 10 + [None]}
+    )
+    result = segment(table)
+    assert (result.k, len(result.labels)) == (2, 21)
+    assert "no values" in result.notes[0]
+
+
 def test_rows_roll_up_to_markets_by_their_mix_of_spend():
     rows = [
         {"DMA": f"m{n}", "medium": medium, "year": year, "spend": 90 + n if n % 2 == side else 10}

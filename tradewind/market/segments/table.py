@@ -28,7 +28,14 @@ def segment(
     markets = describe(Table(table, options or ReadOptions()), by)
     features = markets.features
     columns = [features[name] for name in sorted(features.columns, key=str.casefold)]
-    clusters = cluster(_points(columns) if columns else np.zeros((1, 1)), k)
+    if columns:
+        # A market with only empty cells lies at the mean, and would be a segment by itself.
+        known = np.any([column.is_not_null().to_numpy() for column in columns], axis=0)
+        clusters = cluster(_points(columns), k, weights=known.astype(float))
+        if unknown := int((~known).sum()):
+            markets.notes.append(f"Markets with no values, whose segment is unsure: {unknown:,}.")
+    else:
+        clusters = cluster(np.zeros((1, 1)), k)
     segments = [
         Segment.described(label, [markets.names[row] for row in rows], _traits(columns, rows))
         for label, rows in enumerate(clusters.members)
