@@ -1,3 +1,6 @@
+import time
+from datetime import UTC, datetime
+
 import polars as pl
 import pytest
 
@@ -18,6 +21,16 @@ def test_events_name_only_what_the_tables_hold_and_names_are_unique():
     with_items = market.events.drop_nulls("item")
     assert len(with_items.join(market.items, on=["item", "brand"])) == len(with_items)
     assert set(market.events["user"]) <= set(market.users["user"])
+
+
+def test_a_start_with_no_zone_is_in_utc_wherever_the_machine_is(monkeypatch):
+    start = datetime(2025, 3, 1)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("TZ", "JST-9")
+        time.tzset()
+        market = simulate(events=100, start=start)
+    time.tzset()
+    assert market.events.equals(simulate(events=100, start=start.replace(tzinfo=UTC)).events)
 
 
 def test_income_carries_taste():

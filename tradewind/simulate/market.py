@@ -56,7 +56,7 @@ def simulate(
     shopping = _shop(world, days, max(round(lines / LINES_A_TRIP), 1), random)
     for shift in shifts:
         shopping.plant(shift)
-    frame = _events(shopping, start, random)
+    frame = _events(shopping, start.replace(tzinfo=start.tzinfo or UTC), random)
     return SimulatedMarket(
         frame, world.item_table, world.brand_table, world.user_table, tuple(shifts)
     )
