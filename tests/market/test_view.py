@@ -60,6 +60,17 @@ def test_a_profile_shows_status_leads_and_the_course_of_a_move(told):
     assert rig.monitor.view.movers()[0].brand == market.brand(12)
 
 
+def test_an_alerts_trends_rise_toward_the_new_neighbour_and_fall_from_the_old(told):
+    _, rig = told
+    view = rig.monitor.view
+    (alert,) = [alert for alert in view.alerts() if alert.kind == "repositioning"]
+    found = view.alert_trends(alert)
+    new, old = found.trends
+    assert (new.brand, len(new.similarities)) == (alert.brands[1], len(found.dates))
+    assert new.similarities[-1] > new.similarities[4]
+    assert old.similarities[-1] < old.similarities[4]
+
+
 def test_a_comparison_shows_the_neighbours_on_each_side_of_a_date(told):
     market, rig = told
     comparison = rig.monitor.view.compare(market.brand(12), MOVE.date())
@@ -102,10 +113,12 @@ def test_submarkets_and_the_map_hold_still_while_training_goes_on():
     planted = {frozenset(map(market.brand, range(start, 48, 6))) for start in range(6)}
     assert {frozenset(submarket.brands) for submarket in first.submarkets()} == planted
     drawn = places(first)
+    embeddings = {tuple(first.brand(market.brand(0)).embedding)}
     for part in market.events[20_000:].iter_slices(10_000):
         rig.feed(part).monitor.refresh()
+        embeddings.add(tuple(rig.monitor.view.brand(market.brand(0)).embedding))
     last = rig.monitor.view
-    assert last.version > first.version + 2
+    assert len(embeddings) > 3
     labels = [{(s.id, s.name, frozenset(s.brands)) for s in v.submarkets()} for v in (first, last)]
     assert labels[0] == labels[1]
     assert all((place == drawn[brand]).all() for brand, place in places(last).items())
@@ -131,7 +144,10 @@ def test_a_market_with_next_to_nothing_in_it_still_answers(pairs):
 def test_a_new_brand_lands_among_its_peers_at_once_with_no_training():
     market = simulate(brands=48, submarkets=6, events=30_000, days=50)
     rig = read(market.events)
-    version, peers = rig.monitor.view.version, {market.brand(b) for b in range(2, 48, 6)}
+    before, peers = (
+        rig.monitor.view.brand(market.brand(2)),
+        {market.brand(b) for b in range(2, 48, 6)},
+    )
     loyal = market.events.group_by("user").agg(
         share=pl.col("brand").is_in(peers).mean(), n=pl.len()
     )
@@ -139,7 +155,7 @@ def test_a_new_brand_lands_among_its_peers_at_once_with_no_training():
     rig.feed(likes(*((fan, "Newcomer") for fan in fans), time=market.events["time"][-1]))
     rig.monitor.refresh()
     view = rig.monitor.view
-    assert view.version == version
+    assert view.brand(market.brand(2)).embedding == before.embedding
     assert {near.brand for near in view.nearest_brands("Newcomer", 3)} <= peers
     assert view.brand("Newcomer").status == "too small"
 

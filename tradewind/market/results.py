@@ -47,11 +47,17 @@ class Closeness:
 
 @dataclass(frozen=True)
 class Trend:
-    """Closeness to one brand at each of a profile's `dates`; None where it was not watched."""
+    """Closeness to one brand at each of the `dates` beside it; None where it was not watched."""
 
     brand: str
     name: str
     similarities: list[float | None]
+
+
+@dataclass(frozen=True)
+class AlertTrends:
+    dates: list[datetime]
+    trends: list[Trend]
 
 
 @dataclass(frozen=True)

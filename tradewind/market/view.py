@@ -41,14 +41,19 @@ class MarketView:
     frames: tuple[Frame, ...] = ()
     raised: tuple[Alert, ...] = ()
 
-    @property
-    def version(self) -> int:
-        """Changes when the embedding does."""
-        return self.chart.embedding.version
-
     def alerts(self) -> list[Alert]:
         """Oldest first."""
         return list(self.raised)
+
+    def alert_trends(self, alert: Alert) -> results.AlertTrends:
+        """The brand's similarity to its partner, and to its nearest brand before the alert."""
+        evidence = alert.evidence
+        nearest = evidence.get("neighbours_before") or evidence.get("neighbours_after", [])
+        named = dict.fromkeys([*alert.brands, *(near["brand"] for near in nearest[:1])])
+        numbers = [self._subjects.vocabulary.find(brand) for brand in named]
+        trends = (self._trend(numbers[0], other) for other in numbers[1:])
+        known = [each for each in trends if any(value is not None for value in each.similarities)]
+        return results.AlertTrends(self._dates(), known)
 
     def nearest_brands(self, brand: str, k: int = 10) -> list[Neighbour]:
         number = self._subjects.vocabulary.find(brand)
@@ -85,7 +90,7 @@ class MarketView:
             smallest_shift=smallest,
             neighbours=neighbours[:SHOWN],
             partnership_leads=leads[:SHOWN],
-            dates=[moment(frame.end) for frame in self.frames],
+            dates=self._dates(),
             trends=self._trends(number),
             embedding=[] if vector is None else vector.astype(float).round(5).tolist(),
         )
@@ -116,7 +121,7 @@ class MarketView:
         )
 
     def map(self, date: datetime | date | None = None) -> results.MarketMap:
-        """Today's map, or the last frame up to a date. The first call of a version draws it."""
+        """Today's map, or the last frame up to a date. The first call after training draws it."""
         chart, layout = self.chart, self.chart.layout
         rows, places, shown = np.arange(len(layout.brands)), layout.points, None
         if date is not None and self.frames:
@@ -137,8 +142,7 @@ class MarketView:
                 rows.tolist(), layout.brands[rows].tolist(), places.round(4).tolist(), strict=True
             )
         ]
-        dates = [moment(frame.end) for frame in self.frames]
-        return results.MarketMap(shown, dates, points, self.submarkets())
+        return results.MarketMap(shown, self._dates(), points, self.submarkets())
 
     def movers(self, k: int = SHOWN) -> list[results.Mover]:
         """The brands whose neighbours have changed most in eight weeks, allowing for their size."""
@@ -211,14 +215,14 @@ class MarketView:
         """Closeness over time to the nearest brands of now and of when it was first watched."""
         held = [frame for frame in self.frames if frame.row(brand) is not None]
         others = [other for frame in held[-1:] + held[:1] for other in _near(frame, brand)[:4]]
-        return [
-            results.Trend(
-                self._subjects.id(other),
-                self._subjects.name(other),
-                [frame.similarity(brand, other) for frame in self.frames],
-            )
-            for other in dict.fromkeys(others)
-        ]
+        return [self._trend(brand, other) for other in dict.fromkeys(others)]
+
+    def _trend(self, brand: int, other: int) -> results.Trend:
+        similarities = [frame.similarity(brand, other) for frame in self.frames]
+        return results.Trend(self._subjects.id(other), self._subjects.name(other), similarities)
+
+    def _dates(self) -> list[datetime]:
+        return [moment(frame.end) for frame in self.frames]
 
     def _period(self, frame: Frame | None, brand: int) -> results.Period | None:
         if frame is None or (row := frame.row(brand)) is None:

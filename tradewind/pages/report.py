@@ -15,7 +15,6 @@ from tradewind.market.results import NOTICES
 from tradewind.market.view import MarketView
 from tradewind.pages import FILES, STATIC, tables
 from tradewind.pages.spreadsheet import as_csv
-from tradewind.pages.trends import alert_trends
 from tradewind.service import Service
 
 FRAMES, MOST_SHIFTS, MOST_NOTICES = 9, 40, 10
@@ -42,7 +41,7 @@ def write_report(service: Service, title: str, source: str | None, since: dateti
         "movers": market.movers(),
         "since": since,
         "shifts": shifts,
-        "trends": [alert_trends(market, alert) for alert in shifts],
+        "trends": [market.alert_trends(alert) for alert in shifts],
         "notices": notices,
         "alert_count": len(alerts),
         "exports": {name: _data_url("text/csv", as_csv(rows)) for name, rows in exports.items()},

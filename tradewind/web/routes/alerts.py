@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from tradewind.market.desk import Mute, ReviewedAlert, check_kind
-from tradewind.pages.trends import AlertTrends, alert_trends
+from tradewind.market.results import AlertTrends
 from tradewind.web.api import Api
 from tradewind.web.route import Id, Name, Params, RefusalError, route
 from tradewind.web.routes.market import Date, parse_date
@@ -81,7 +81,7 @@ def alerts(api: Api, params: AlertFilter) -> Alerts:
 @route("GET", "/v1/alerts/trends")
 def trends(api: Api, params: AlertParams) -> AlertTrends:
     """Week by week, how close an alert's brand has been to its partner and its former neighbour."""
-    return alert_trends(api.service.market, _reviewed(api, params.id))
+    return api.service.market.alert_trends(_reviewed(api, params.id))
 
 
 @route("POST", "/v1/alerts/acknowledge")
