@@ -14,7 +14,7 @@ from tradewind.models.kmeans import OnlineKMeans, unit
 from tradewind.store.state import State
 
 LANDMARKS = 1_024  # the largest brands, by whose audiences every brand is described
-NEIGHBOURS = 100
+NEIGHBOURS_KEPT = 100
 FULL_STEPS, LEAST_STEPS = 160, 8
 # Training is due when this share of all visits is new, after this many market days.
 DUE = ((0.5, 0), (0.15, 1), (0.03, 7), (0.0, 28))
@@ -104,7 +104,7 @@ class Atlas:
         previous[self.embedding.brands] = self.embedding.submarkets
         submarkets = self.kmeans.update(vectors, previous[brands])
 
-        found, similarities = VectorIndex(vectors).search_many(vectors, NEIGHBOURS + 1)
+        found, similarities = VectorIndex(vectors).search_many(vectors, NEIGHBOURS_KEPT + 1)
         others = np.argsort(found == np.arange(count)[:, None], axis=1, kind="stable")[:, :-1]
         found, similarities = (np.take_along_axis(a, others, 1) for a in (found, similarities))
         together = audiences.basket_lift(slots[found][np.argsort(slots)])[slots] > 1.5

@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from tradewind.index.vectors import VectorIndex
-from tradewind.market.atlas import NEIGHBOURS, Embedding
+from tradewind.market.atlas import NEIGHBOURS_KEPT, Embedding
 from tradewind.market.layout import Layout, lay_out
 from tradewind.market.results import COMPLEMENT, RIVAL, SHARED_AUDIENCE, Neighbour, Submarket
 from tradewind.market.subjects import Subjects
 from tradewind.models.kmeans import unit
 from tradewind.store.state import State
 
-LEAST_SHARED = 3  # customers; with fewer, the data shows no relation
+LEAST_SHARED_CUSTOMERS = 3  # with fewer, the data shows no relation
 NAMESAKES = 2
 
 
@@ -99,7 +99,7 @@ class Chart:
         if row >= 0:
             rows, scores = embedding.neighbours[row], embedding.similarities[row]
             counted += zip(embedding.shared[row].tolist(), embedding.together[row], strict=True)
-        if row < 0 or k > NEIGHBOURS:
+        if row < 0 or k > NEIGHBOURS_KEPT:
             rows, scores = self._index.search(vector, k + 1)
             rows, scores = rows[rows != row], scores[rows != row]
         counted += [(None, False)] * min(k, len(rows))
@@ -160,7 +160,7 @@ class Chart:
     ) -> Neighbour:
         ours, theirs = self.category(brand), self.category(other)
         relation = SHARED_AUDIENCE
-        if ours and theirs and (shared or 0) >= LEAST_SHARED and similarity > 0:
+        if ours and theirs and (shared or 0) >= LEAST_SHARED_CUSTOMERS and similarity > 0:
             # Audiences alone cannot tell a rival from a complement.
             relation = RIVAL if ours == theirs else COMPLEMENT if together else SHARED_AUDIENCE
 

@@ -16,7 +16,7 @@ from tradewind.market.shifts.traffic import ALL
 from tradewind.market.shifts.watch import Watch
 from tradewind.market.subjects import Subjects
 
-NEIGHBOURS = 5
+NEIGHBOURS_NAMED = 5
 
 _SENTENCES = {
     "convergence": "{after:.0%} of {brand}'s new and occasional customers are also {partner}'s, "
@@ -113,7 +113,7 @@ def _circumstances(
         if not len(others) or sample.size[0] < 5:
             continue
         similarity = space.vectors @ space.place(sample, np.array([slot]))[0]
-        for other in others[np.argsort(-similarity[others])[:NEIGHBOURS]].tolist():
+        for other in others[np.argsort(-similarity[others])[:NEIGHBOURS_NAMED]].tolist():
             nearest.setdefault(side, other)
             brand, score = int(watch.brands[other]), round(float(similarity[other]), 3)
             neighbours.append(

@@ -8,7 +8,7 @@ import numpy as np
 
 from tradewind.simulate.world import World
 
-SALE_DAYS, OUTAGE_DAYS = 7, 3
+SALE_DAYS, OUTAGE_DAYS, BOT_DAYS = 7, 3, 7
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Shift:
     split          the brand's submarket parts into two halves, with different customers
     sale           for a week, anyone may take the brand, which trebles its traffic
     outage         three days of events are lost
-    bot            one user sends thousands of events a day, to the brand and its partner
+    bot            for a week, one user sends thousands of events a day to the brand and its partner
     """
 
     kind: str
@@ -105,7 +105,7 @@ class Shopping:
         self._drop(self._during(shift, OUTAGE_DAYS)[self.trip])
 
     def _plant_bot(self, shift: Shift) -> None:
-        days = np.arange(shift.day, min(shift.day + SALE_DAYS, self.day.max() + 1))
+        days = np.arange(shift.day, min(shift.day + BOT_DAYS, self.day.max() + 1))
         trips = np.repeat(len(self.day) + np.arange(len(days)), 3_000)
         self.user, self.day = np.append(self.user, 0 * days), np.append(self.day, days)
         self.trip = np.append(self.trip, trips)

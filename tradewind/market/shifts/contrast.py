@@ -19,7 +19,7 @@ from tradewind.market.shifts.windows import Split
 
 # Single precision throughout, or the loops would run at half speed.
 ZERO, ONE, TINY, NEARLY_ALL = np.float32(0), np.float32(1), np.float32(1e-6), np.float32(0.999)
-SLACK = np.float32(0.03**2)  # the variance of the log odds by which any share may wander
+ODDS_SLACK = np.float32(0.03**2)  # the variance of the log odds by which any share may wander
 PRIOR = np.float32(2 * UNIT)  # weight with the market's shares, added to the earlier visits
 LEAST_EXPECTED = np.float32(UNIT)  # the earlier weight that the market's share must predict
 
@@ -94,7 +94,7 @@ def _contrast(
             )
             # No prediction is exact when a partner's reach changes more than the others'.
             drift = (now - then * common) / (now + then * common) * lean[j]
-            doubt[j] = spread[j] * spread[j] * SLACK + drift * drift + TINY * TINY
+            doubt[j] = spread[j] * spread[j] * ODDS_SLACK + drift * drift + TINY * TINY
             usable[j] = np.float32(old_expected[row, j] >= LEAST_EXPECTED) * partners[j]
             # A partner expected in less than one visit tells nothing of the rest.
             telling = usable[j] * np.float32(spread[j] > noise[j])

@@ -21,7 +21,7 @@ from tradewind.market.shifts.windows import MASS, MONTH, SHARE, WEEK, Split, Win
 
 ONSETS = np.array([3, 4, 5, 6, 7, 9, 11, 14, 17, 21, 28])
 LEAST_RECENT, LEAST_EARLIER = 15, 30  # visits of equal weight
-LEAST_SHARED = 8  # such visits, gained or lost
+LEAST_MOVED = 8  # such visits, gained or lost
 LEAST_ODDS, LEAST_POINTS = 1.3, 0.03  # a smaller change is not worth an alert, however sure
 POSITION_SLACK = 0.04**2
 MOST_VOLUME_ODDS = 60  # caps the favour shown to a brand whose new customers have surged
@@ -137,7 +137,7 @@ class Moves:
         usual = np.clip(share - residual, 1e-4, 1 - 1e-4)
         odds = share * (1 - usual) / np.maximum(usual * (1 - share), 1e-9)
         moved = np.minimum(np.abs(residual), (share - before) * np.sign(z))
-        matters = (moved > LEAST_POINTS) & (moved * recent.size[rows] > LEAST_SHARED)
+        matters = (moved > LEAST_POINTS) & (moved * recent.size[rows] > LEAST_MOVED)
         rose = matters & (odds > LEAST_ODDS) & (share > market)
         fell = matters & (odds < 1 / LEAST_ODDS) & (before > 1.2 * market)
         scores = surprise(np.abs(z)) + self.partner_prior[columns]

@@ -12,7 +12,7 @@ from tradewind.market.shifts.windows import WEEK
 from tradewind.market.tally import FIRST
 from tradewind.store.state import State
 
-HALF_LIFE = 14
+HALF_LIFE_DAYS = 14  # market days
 ENTRANT_CUSTOMERS = 30
 CROWDING = 25  # more customers are needed for each recent entrant, where launches are routine
 LEAST_MARKET_SHARE = 2e-4  # of visits; below it a brand's coming or going is not news
@@ -25,7 +25,7 @@ class Paces:
     """A few numbers for every brand, so that the long tail costs next to nothing."""
 
     def __init__(self) -> None:
-        self.recent = np.zeros(0, np.float32)  # visits, halved every HALF_LIFE market days
+        self.recent = np.zeros(0, np.float32)  # visits, halved every HALF_LIFE_DAYS
         self.total = np.zeros(0, np.float32)
         self.customers = np.zeros(0, np.float32)
         self.first_day = np.zeros(0, np.int32)
@@ -36,10 +36,10 @@ class Paces:
         brands = int(max(visits.brand.max(initial=0), visits.context.max(initial=0))) + 1
         for name in ("recent", "total", "customers", "first_day", "announced"):
             setattr(self, name, grown(getattr(self, name), brands))
-        self.launches *= 0.5 ** (0.5 / HALF_LIFE)
+        self.launches *= 0.5 ** (0.5 / HALF_LIFE_DAYS)
         counts = np.bincount(visits.brand, minlength=len(self.total))
         self.first_day[self.total == 0] = day
-        self.recent *= 0.5 ** (1 / HALF_LIFE)
+        self.recent *= 0.5 ** (1 / HALF_LIFE_DAYS)
         self.recent += counts
         self.total += counts
         self.customers += np.bincount(visits.brand[visits.repeats == FIRST], minlength=len(counts))

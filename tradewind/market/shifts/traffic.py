@@ -12,7 +12,7 @@ from tradewind.store.state import State
 
 DAYS = 20 * WEEK
 USUAL_DAYS = 3 * MONTH  # the latest days are compared with those before them, back to here
-SLACK = 0.03  # the fraction by which any brand's share may wander
+SHARE_SLACK = 0.03  # the fraction by which any brand's share may wander
 
 # A customer's nth visit in 90 days is 1/n novel, and the rest of it is loyal.
 ALL, NOVEL, LOYAL, NOVEL_SQUARE, LOYAL_SQUARE = range(5)
@@ -66,21 +66,20 @@ class Traffic:
         # The variance a third of the way to what was seen gives the likelihood ratio's root.
         leaning = (seen / total + 2 * part) / 3
         variance = square.sum(0) * leaning * (1 - leaning) * self._dispersion(series)
-        variance += (SLACK * total * part * (1 - part)) ** 2
+        variance += (SHARE_SLACK * total * part * (1 - part)) ** 2
         z = (seen - total * part) / np.sqrt(np.maximum(variance, 0) + 1e-3)
         return Growth(seen, expected, z * (self.age >= lengths[:, None] + WEEK))
 
-    def weekly_shares(self, series: int = ALL) -> np.ndarray:
+    def weekly_shares(self) -> np.ndarray:
         """By week, the latest first, and slot; NaN from before a brand had its slot."""
-        shares = (
-            _by_week(self.daily[series]) / np.maximum(_by_week(self.market[series]), 1)[:, None]
-        )
+        shares = _by_week(self.daily[ALL]) / np.maximum(_by_week(self.market[ALL]), 1)[:, None]
         ends = WEEK * np.arange(1, DAYS // WEEK + 1)
         return np.where(ends[:, None] <= self.age, shares, np.nan)
 
-    def visits_a_week(self, days: int = MONTH) -> np.ndarray:
-        visits = (1 / self.sampled[:days]) @ self.daily[ALL, :days]
-        return WEEK * visits / np.clip(self.age, 1, days)
+    def visits_a_week(self) -> np.ndarray:
+        """By slot, over the last four weeks."""
+        visits = (1 / self.sampled[:MONTH]) @ self.daily[ALL, :MONTH]
+        return WEEK * visits / np.clip(self.age, 1, MONTH)
 
     def renumber(self, kept: np.ndarray, added: int) -> None:
         self.daily, self.age = (

@@ -13,8 +13,7 @@ from tradewind.market.shifts.presence import Paces, exits, volume_changes
 from tradewind.market.shifts.space import Space
 from tradewind.market.shifts.traffic import Traffic
 from tradewind.market.shifts.visits import Contexts, Visits
-from tradewind.market.shifts.windows import MONTH, SHARE, WEEK, Windows, blocks
-from tradewind.market.shifts.windows import renumbered as by_slot
+from tradewind.market.shifts.windows import MONTH, SHARE, WEEK, Windows, blocks, renumbered
 from tradewind.store.state import State
 
 WARM_UP = 5 * WEEK  # market days before the first test
@@ -141,7 +140,7 @@ class Watch:
         self.traffic.renumber(kept, len(wanting))
         self.space = self.space.renumbered(kept, len(wanting))
         self.marks, self.scores = (
-            by_slot(a, kept, len(wanting)) for a in (self.marks, self.scores)
+            renumbered(a, kept, len(wanting)) for a in (self.marks, self.scores)
         )
         self.brands = np.append(self.brands[kept], wanting).astype(np.int32)
         self.slot_of[:] = -1
