@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 Data = Annotated[
     Path | None, Option("--data", metavar="DIR", help="The data folder.  [default: tradewind-data]")
@@ -19,6 +19,10 @@ Port = Annotated[int | None, Option(help="0 picks a free one.  [default: 8000]")
 Origins = Annotated[
     list[str] | None,
     Option("--allow-origin", metavar="URL", help="A shop that may use the widget; repeatable."),
+]
+Files = Annotated[
+    list[Path],
+    Argument(exists=True, dir_okay=False, help="CSV, Excel, JSON or Parquet; gzipped or not."),
 ]
 Count = Annotated[int, Option("-k", "--k", help="How many to show.")]
 Flags = dict[str, Any]

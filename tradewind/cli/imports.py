@@ -4,27 +4,21 @@ from __future__ import annotations
 
 import secrets
 import time
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from typer import Argument, Exit, Option
+from typer import Option
 
 from tradewind.cli import flags, output
 from tradewind.cli.client import Local, connect, settings_for
-from tradewind.cli.flags import Data, Flags, Json
+from tradewind.cli.flags import Data, Files, Flags, Json
+from tradewind.cli.import_reports import Report, as_report, print_reports
 from tradewind.errors import InputError
 
-Files = Annotated[
-    list[Path],
-    Argument(exists=True, dir_okay=False, help="CSV, Excel, JSON or Parquet; gzipped or not."),
-]
 DryRun = Annotated[bool, Option("--dry-run", help="Show how it is understood; store nothing.")]
-Report = dict[str, Any]
 
-COUNTS = ("accepted", "duplicates", "skipped", "rejected", "late")
-ROWS_NAMED, ROWS_PREVIEWED = 8, 5
+ROWS_PREVIEWED = 5
 
 
 @flags.reading
@@ -52,21 +46,6 @@ def _import(
     kind: str, files: list[Path], reading: Flags, dry_run: bool, data: Path | None, as_json: bool
 ) -> None:
     print_reports((_preview if dry_run else _store)(kind, files, reading, data), as_json)
-
-
-def print_reports(coming: Iterator[Report], as_json: bool) -> None:
-    """Exits with an error if a file had nothing usable."""
-    reports = []
-    for report in coming:
-        reports.append(report)
-        if not as_json:
-            _print_report(report)
-    if as_json:
-        output.print_json(_total(reports))
-    unusable = [r["file"] for r in reports if not r["accepted"] and not r["duplicates"]]
-    if unusable:
-        output.complain(f"Error: nothing was usable in {', '.join(unusable)}.")
-        raise Exit(1)
 
 
 def _store(kind: str, files: list[Path], reading: Flags, data: Path | None) -> Iterator[Report]:
@@ -97,7 +76,6 @@ def _mapping_text(mapping: Path | None) -> str | None:
 
 
 def _preview(kind: str, files: list[Path], reading: Flags, data: Path | None) -> Iterator[Report]:
-    import msgspec
     import polars as pl
 
     from tradewind.graph.batch import WEIGHTS
@@ -118,39 +96,4 @@ def _preview(kind: str, files: list[Path], reading: Flags, data: Path | None) ->
                 understood, report.accepted = {}, len(rows)
         report.notes.append("This was a dry run: nothing was stored, or compared with what is.")
         first = rows.head(ROWS_PREVIEWED).drop("fingerprint", strict=False).to_dicts()
-        found_out = {"file": str(file), **vars(report), "understood": understood, "rows": first}
-        yield msgspec.json.decode(msgspec.json.encode(found_out))
-
-
-def _total(reports: list[Report]) -> Report:
-    if len(reports) == 1:
-        return reports[0]
-    return {name: sum(report[name] for report in reports) for name in COUNTS} | {
-        "problems": [p | {"file": r["file"]} for r in reports for p in r["problems"]],
-        "reasons": sum((Counter(report["reasons"]) for report in reports), Counter()),
-        "notes": list(dict.fromkeys(note for report in reports for note in report["notes"])),
-        "files": reports,
-    }
-
-
-def _print_report(report: Report) -> None:
-    counts = ", ".join(f"{report[name]:,} {name}" for name in COUNTS[:4])
-    output.say(f"{report['file']}: {counts}", "bold")
-    for name, value in report.get("understood", {}).items():
-        if isinstance(value, dict):
-            value = [f"{field} = {source}" for field, source in value.items()]
-        if value:
-            shown = "; ".join(map(str, value)) if isinstance(value, list) else value
-            output.say(f"  {name.replace('_', ' ')}: {shown}")
-    if rows := report.get("rows"):
-        output.table(list(rows[0]), (list(row.values()) for row in rows))
-    if reasons := Counter[str](report["reasons"]).most_common():
-        rows = ([f"{n:,}", reason, _rows_with(reason, n, report)] for reason, n in reasons)
-        output.table(["Left out>", "Reason", "Rows"], rows)
-    for note in report["notes"]:
-        output.say(note)
-
-
-def _rows_with(reason: str, count: int, report: Report) -> str:
-    rows = [str(p["position"]) for p in report["problems"] if p["reason"] == reason][:ROWS_NAMED]
-    return ", ".join(dict.fromkeys(rows)) + (", …" if 0 < len(rows) < count else "")
+        yield as_report(file, report, understood=understood, rows=first)

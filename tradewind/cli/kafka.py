@@ -11,8 +11,8 @@ from typing import Annotated, Literal
 from typer import Exit, Option
 
 from tradewind.cli import flags, output
-from tradewind.cli.flags import Flags, Json
-from tradewind.cli.imports import Files, print_reports
+from tradewind.cli.flags import Files, Flags, Json
+from tradewind.cli.import_reports import Report, as_report, print_reports
 
 Kafka = Annotated[str | None, Option(metavar="HOST:PORT", help="The brokers, separated by commas.")]
 
@@ -29,8 +29,6 @@ def send(
     as_json: Json = False,
 ) -> None:
     """Publish files to Kafka. Sending one again within a week adds nothing."""
-    import msgspec
-
     from tradewind.graph.batch import WEIGHTS
     from tradewind.settings import load_settings
     from tradewind.streams.kafka.send import open_sender
@@ -39,13 +37,13 @@ def send(
     options = ReadOptions(**reading)
     with open_sender(load_settings(kafka=kafka), WEIGHTS) as sender:
 
-        def publish(file: Path) -> dict[str, object]:
+        def publish(file: Path) -> Report:
             with output.progress(f"Sending {file.name}") as advance:
                 if kind == "events":
                     report = sender.events(file, options, batch, advance)
                 else:
                     report = sender.table(file, "item" if kind == "items" else "user", options)
-            return msgspec.json.decode(msgspec.json.encode({"file": str(file), **vars(report)}))
+            return as_report(file, report)
 
         print_reports(map(publish, files), as_json)
 
