@@ -24,7 +24,7 @@ def test_the_past_can_be_asked_for_by_date(server, market):
     assert server.get("/v1/map", date=dates[0])["date"] == dates[0]
     comparison = server.get("/v1/brands/compare", brand=market.brand(0), date=dates[0][:10])
     assert comparison["before"]["end"] == dates[0]
-    assert len(server.get("/v1/movers", k=2)["movers"]) == 2
+    assert len(wait_for(lambda: server.get("/v1/movers", k=2)["movers"])) == 2
 
 
 def test_every_region_is_in_a_segment(server, market):
