@@ -67,6 +67,7 @@ def _consume(settings: Settings, events: int) -> dict[str, float]:
         spent, threads["worker"] = spent - (threads["worker"] - worker), worker
         until(lambda: meter.scores > scored + 3_000)
         rate = (meter.scores - scored) / (_threads()["worker"] - worker)
+    gc.unfreeze()
     return {
         "events a CPU-second": events / spent,
         "the same, less the learner's thread": events / (spent - threads["learner"]),

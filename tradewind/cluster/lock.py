@@ -5,32 +5,39 @@ from __future__ import annotations
 import threading
 import time
 
-GAP = 0.0003  # seconds within which a server with requests queued starts on the next
-MOST_PASSED = 4  # or a steady run of requests would leave scoring nothing
+QUEUED = 12  # turns in a row in which others took the lock, which means that requests are queuing
+PAUSE = 0.001  # seconds; time for a few of them
 
 
 class YieldingLock:
-    """A plain lock goes to whoever is awake, so a loop that takes it again at once always wins."""
+    """A plain lock goes to whoever is awake, so a loop that takes it again at once always wins.
+
+    Here a thread that waits holds the turnstile, and so comes before the one that has just left.
+    """
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._waiting: set[int] = set()  # threads
-        self._taken = 0
+        self._lock, self._turnstile = threading.Lock(), threading.Lock()
+        self._holder = self._depth = 0
+        self._takers: set[int] = set()  # threads, since the last turn
+        self._shared_turns = 0
 
     def __enter__(self) -> None:
-        self._waiting.add(thread := threading.get_ident())
-        self._lock.acquire()
-        self._waiting.discard(thread)
-        self._taken += 1
+        if self._holder != (thread := threading.get_ident()):
+            with self._turnstile:
+                self._lock.acquire()
+            self._holder = thread
+            self._takers.add(thread)
+        self._depth += 1
 
     def __exit__(self, *_: object) -> None:
-        self._lock.release()
+        self._depth -= 1
+        if not self._depth:
+            self._holder = 0
+            self._lock.release()
 
     def let_others_pass(self) -> None:
-        """Wait until no other thread wants the lock, or a fair number have had it."""
-        for _ in range(MOST_PASSED if self._waiting else 0):
-            with self._lock:
-                taken = self._taken
-            time.sleep(GAP)
-            if taken == self._taken and not self._waiting:
-                return
+        """For the loop, before each turn. Taking equal turns would be too little for a queue."""
+        self._shared_turns = self._shared_turns + 1 if len(self._takers) > 1 else 0
+        self._takers.clear()
+        if self._shared_turns >= QUEUED:
+            time.sleep(PAUSE)

@@ -88,20 +88,22 @@ class Catalogue:
         return int((self.standing[: len(self.items)] <= UNAVAILABLE).sum())
 
     def look_up(self, events: pl.DataFrame) -> Lookup:
-        item, brand, kind, region = (
+        item, kind, region = (
             _find_column(vocabulary, events.get_column(column))
             for vocabulary, column in (
                 (self.items, "item"),
-                (self.brands, "brand"),
                 (self.kinds, "type"),
                 (self.regions, "region"),
             )
         )
-        itself = (item == ABSENT) & (brand >= 0)
-        item[itself] = self.item_for_brand[brand[itself]]
+        brands = events.get_column("brand")
+        if len(itself := np.flatnonzero(item == ABSENT)):
+            brand = _find_column(self.brands, brands[itself])
+            item[itself[brand >= 0]] = self.item_for_brand[brand[brand >= 0]]
         unheard = item < 0
-        branded = ~unheard & (brand != ABSENT)
-        unheard[branded] = self.brand_of[item[branded]] == ABSENT
+        if brands.null_count() < len(brands):
+            branded = ~unheard & brands.is_not_null().to_numpy()
+            unheard[branded] = self.brand_of[item[branded]] == ABSENT
         unheard |= (kind == UNKNOWN) | (region == UNKNOWN)
         news = None
         if unheard.any():

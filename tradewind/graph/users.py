@@ -16,6 +16,7 @@ USER = np.dtype(
 )
 # A user's standing. Only a VISITOR, who is anonymous and has bought nothing, expires.
 GONE, VISITOR, KNOWN = range(3)
+_HASHER = blake2b(digest_size=8)  # copying one is quicker than making one
 
 
 def user_key(user: str) -> int:
@@ -35,7 +36,9 @@ def user_keys(users: Sequence[str]) -> np.ndarray:
 
 
 def _digest(user: str) -> bytes:
-    return blake2b(user.encode(errors="surrogatepass"), digest_size=8).digest()
+    hasher = _HASHER.copy()
+    hasher.update(user.encode("utf-8", "surrogatepass"))
+    return hasher.digest()
 
 
 class Users:
