@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import socket
 import statistics
 import time
 from contextlib import ExitStack, closing
@@ -82,13 +81,14 @@ def _settings(
 ) -> Settings:
     """Of the user's settings, only where to listen and for whom: no Kafka, and no webhooks."""
     from tradewind.settings import Settings, load_settings
+    from tradewind.web.server import listen
 
     own = load_settings(host=host, port=port, allowed_origins=origins or None)
     if port is None:
         port = own.port
         try:
-            socket.create_server((own.host, port)).close()
-        except OSError:
+            listen(own.host, port).close()
+        except InputError:
             port = 0
     kept = {name: getattr(own, name) for name in KEPT_SETTINGS}
     return Settings.model_construct(data=folder, port=port, holdout=scene.holdout, **kept)

@@ -95,16 +95,20 @@ class Chart:
         row, vector = self.row(brand), self.vector(brand)
         if vector is None:
             return []
-        counted: list[tuple[int | None, bool]] = []
+        counted: dict[int, tuple[int, bool]] = {}
         if row >= 0:
             rows, scores = embedding.neighbours[row], embedding.similarities[row]
-            counted += zip(embedding.shared[row].tolist(), embedding.together[row], strict=True)
+            counts = zip(embedding.shared[row].tolist(), embedding.together[row], strict=True)
+            counted = dict(zip(embedding.brands[rows].tolist(), counts, strict=True))
         if row < 0 or k > NEIGHBOURS_KEPT:
             rows, scores = self._index.search(vector, k + 1)
             rows, scores = rows[rows != row], scores[rows != row]
-        counted += [(None, False)] * min(k, len(rows))
-        found = zip(embedding.brands[rows[:k]].tolist(), scores.tolist(), counted, strict=False)
-        return [self._neighbour(brand, other, score, *counts) for other, score, counts in found]
+        return [
+            self._neighbour(brand, other, score, *counted.get(other, (None, False)))
+            for other, score in zip(
+                embedding.brands[rows[:k]].tolist(), scores.tolist(), strict=False
+            )
+        ]
 
     def submarkets(self) -> list[Submarket]:
         found = []

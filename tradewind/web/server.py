@@ -45,7 +45,7 @@ def serve(settings: Settings, on_ready: Callable[[str, str], None]) -> None:
     """Run on the main thread until a signal. `on_ready` gets the URL, then a sign-in link."""
     with suppress(KeyboardInterrupt), ExitStack() as running:
         signals = _stop_on_signals()
-        listener = running.enter_context(_listen(settings.host, settings.port))
+        listener = running.enter_context(listen(settings.host, settings.port))
         settings = settings.model_copy(update={"port": listener.getsockname()[1]})
         api, address = Api(settings), Address(_url(settings), secrets.token_hex(24))
         announcement = Announcement(api.folder.path)
@@ -102,7 +102,7 @@ def _stop_on_signals() -> list[int]:
     return received
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family)

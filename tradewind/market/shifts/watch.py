@@ -229,7 +229,8 @@ class Watch:
 
     def _unless_storm(self, sort: str, findings: list[Finding]) -> list[Finding]:
         """Mark the findings' brands, and turn a crowd of findings into one notice."""
-        slots = [slot for found in findings for slot in (found.slots[0], *found.involved)]
+        named = (slot for found in findings for slot in (found.slots[0], *found.involved))
+        slots = list(dict.fromkeys(named))
         self.marks[NOTED if sort == "volume" else MOVED, slots] = self.day
         lasting = self.day - self.storms.get(sort, -MONTH) <= STORM_DAYS
         if len(findings) < max(STORM, STORM_SHARE * len(self.brands)):

@@ -1,6 +1,27 @@
 """Every route. Importing a module declares its routes."""
 
 from tradewind.web.route import ROUTES
-from tradewind.web.routes import alerts, data, lists, market, operations, pages, search, widget
+from tradewind.web.routes import (
+    alerts,
+    data,
+    downloads,
+    lists,
+    market,
+    operations,
+    pages,
+    search,
+    widget,
+)
 
-__all__ = ["ROUTES", "alerts", "data", "lists", "market", "operations", "pages", "search", "widget"]
+__all__ = [
+    "ROUTES",
+    "alerts",
+    "data",
+    "downloads",
+    "lists",
+    "market",
+    "operations",
+    "pages",
+    "search",
+    "widget",
+]
