@@ -17,7 +17,15 @@ from tradewind.models.tables import add_scaled, dot
 from tradewind.recommend.candidates import Question, gather
 from tradewind.recommend.newcomers import find_records
 from tradewind.recommend.profile import HABITS, OWN, summarise
-from tradewind.recommend.spreading import DESCRIBED, ask_look_alikes, clear, damp_popular, spread
+from tradewind.recommend.spreading import (
+    DESCRIBED,
+    ask_look_alikes,
+    clear,
+    damp_popular,
+    fetch_row,
+    size_up_takers,
+    spread,
+)
 from tradewind.recommend.workspace import (
     FROM_CART,
     FROM_LASTING,
@@ -52,6 +60,7 @@ GROUPS: dict[str, dict[str, int]] = {
     "network": {"liking": 1, "relative_liking": 1},
     "question": {"habits": 6, "cart_size": 1, "new_only": 1},
     "spectrum": {"patterns": 2 * len(BANDS)},  # of the cart or latest items, then of all
+    "look-alikes": {"takers": 2},  # for lists of new items only, which have little else to go by
 }
 FEATURES = np.dtype(
     [
@@ -92,7 +101,7 @@ def describe(
     clock = shelf.dial, shelf.gaps
     own = own[: summarise(history, cart, *clock, shelf.kind_weights, scratch.place, own, habits)]
     spread(own, shelf, counts, same_visit, across_visits, scratch)
-    ask_look_alikes(own, question.member, shelf, counts, panel, scratch)
+    alike = ask_look_alikes(own, question.member, shelf, counts, panel, scratch)
     list_touched(scratch, scratch.status[: (shelf.size // WORD + 1) * WORD].view(np.uint64))
     damp_popular(counts, scratch)
     items = np.empty(question.quotas.sum() + len(question.given), np.int32)
@@ -114,7 +123,10 @@ def describe(
     )
     tastes = np.zeros((2, PATTERNS), np.float32)
     _describe_patterns(records, features, own, len(cart) > 0, shelf.spectrum, tastes)
-    clear(own, shelf.traits, scratch)
+    if alike and question.new_only:
+        one = np.float32(growth(counts, LONG, present(shelf.dial)))
+        _describe_takers(records, features, panel, scratch.likeness, one)
+    clear(own, shelf.traits, alike, scratch)
     flat = features.view(np.float32)
     _compress(flat)
     return items, flat.reshape(len(items), WIDTH), own
@@ -291,6 +303,21 @@ def _describe_patterns(
             highest = max(highest, out.patterns[column])
         for out in features:
             out.patterns[column] = max(out.patterns[column], 0) * (15 / highest)
+
+
+@step
+def _describe_takers(
+    items: np.ndarray, features: np.ndarray, panel: Panel, likeness: np.ndarray, one: np.float32
+) -> None:
+    for item in items:
+        fetch_row(panel.seats_with, item)
+    highest = 1e-30
+    for index, item in enumerate(items):
+        alike, choosy = size_up_takers(panel, item, likeness, one)
+        features[index].takers[0], features[index].takers[1] = alike, 400 * choosy
+        highest = max(highest, alike)
+    for out in features:
+        out.takers[0] *= 10 / highest
 
 
 @step

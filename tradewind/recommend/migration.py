@@ -1,6 +1,7 @@
-"""Brings what store format 1 saved up to date. Its ranker lacked the spectrum's features.
+"""Brings what store format 1 saved up to date. Its ranker had only 93 features.
 
-They are the last columns, and get zeros, so a stored model answers as before until it learns more.
+The others are the last columns. They get zeros, so a stored model answers as before until it
+learns more.
 """
 
 from __future__ import annotations
@@ -13,11 +14,9 @@ from tradewind.store.state import State
 
 
 def migrate_model(state: State) -> State:
-    if "spectrum" in state:
-        return state
     by_feature, others = state["ranker"][:5], state["ranker"][5:]
     ranker = [*(_widened(array, 0) for array in by_feature), *others]
-    return state | {"ranker": ranker, "spectrum": NO_SPECTRUM}
+    return {"spectrum": NO_SPECTRUM} | state | {"ranker": ranker}
 
 
 def migrate_ranker(state: State) -> State:

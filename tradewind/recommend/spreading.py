@@ -81,8 +81,8 @@ def spread(
     one = growth(counts, LONG, present(shelf.dial))
     for row in own:
         if row.is_seed:
-            _fetch_row(same_visit, row.item)
-            _fetch_row(across_visits, row.item)
+            fetch_row(same_visit, row.item)
+            fetch_row(across_visits, row.item)
     for row in own:
         if not row.is_seed:
             continue
@@ -112,7 +112,9 @@ def damp_popular(counts: Counts, scratch: Scratch) -> None:
 
 
 @step
-def clear(own: np.ndarray, traits: np.ndarray, scratch: Scratch) -> None:
+def clear(own: np.ndarray, traits: np.ndarray, alike: int, scratch: Scratch) -> None:
+    for seat in scratch.seats[:alike]:
+        scratch.likeness[seat] = 0
     for index, row in enumerate(own):
         scratch.place[row.item] = 0
         if not (row.is_seed or index < DESCRIBED):
@@ -149,7 +151,7 @@ def _holder(bucket: np.ndarray, slot: int) -> np.uint32:
 
 
 @step
-def _fetch_row(table: Table, row: int) -> int:
+def fetch_row(table: Table, row: int) -> int:
     """Start bringing a row into the cache, and give its number of buckets."""
     header = table.rows[row]
     for bucket in range(header.buckets):
@@ -160,13 +162,16 @@ def _fetch_row(table: Table, row: int) -> int:
 @step
 def ask_look_alikes(
     own: np.ndarray, member: int, shelf: Shelf, counts: Counts, panel: Panel, scratch: Scratch
-) -> None:
-    """Score what was taken by the panel's members who most resemble the user."""
+) -> int:
+    """Score what was taken by the panel's members who most resemble the user.
+
+    Counts the seats that are left with a likeness.
+    """
     likeness, seats, count = scratch.likeness, scratch.seats, 0
     one, size = growth(counts, LONG, present(shelf.dial)), 1e-9
     compared = read = 0
     while compared < min(len(own), COMPARED) and read < FINDING:
-        read += _fetch_row(panel.seats_with, own[compared].item)
+        read += fetch_row(panel.seats_with, own[compared].item)
         compared += 1
     for row in own[:compared]:
         share = np.sqrt(row.lasting) + 2 * row.in_cart + 0.3 * row.recent
@@ -184,13 +189,13 @@ def ask_look_alikes(
     podium, floor = scratch.podium[:LOOK_ALIKES], 0.0
     vacate(podium)
     for seat in seats[:count]:
-        squared, norm = likeness[seat] ** 2, (panel.seats[seat].weight + 2 * one) * size
-        likeness[seat] = 0
-        if squared > floor * norm and panel.seats[seat].member != member:
-            floor = offer(podium, seat, squared / norm)
+        shared = likeness[seat] * (panel.seats[seat].member != member)
+        likeness[seat] = shared / (panel.seats[seat].weight + 2 * one)
+        if shared * likeness[seat] > floor * size:
+            floor = offer(podium, seat, shared * likeness[seat] / size)
     asked = read = 0
     while asked < len(podium) and podium[asked].item >= 0 and read < ASKING:
-        read += _fetch_row(panel.items_of, podium[asked].item)
+        read += fetch_row(panel.items_of, podium[asked].item)
         asked += 1
     for place in podium[:asked]:
         part = np.float32(2 * place.value / np.sqrt(panel.seats[place.item].weight + 2 * one))
@@ -200,6 +205,23 @@ def ask_look_alikes(
                 scratch.status[np.uint32(bucket[slot].item)] = OPEN
                 added = part * np.sqrt(bucket[slot].weight)
                 scratch.scores[_holder(bucket, slot), BY_LOOK_ALIKES] += added
+    return count
+
+
+@step
+def size_up_takers(
+    panel: Panel, item: int, likeness: np.ndarray, one: np.float32
+) -> tuple[float, float]:
+    """How like the user an item's takers are on average, and how choosy, however few they are."""
+    header, view = panel.seats_with.rows[item], one / np.float32(4)
+    alike, choosy, takers = np.float32(0), np.float32(0), 2 * view
+    for bucket in panel.seats_with.slots[header.start : header.start + header.buckets]:
+        for slot in range(BUCKET):
+            seat, part = np.uint32(bucket[slot].item), min(bucket[slot].weight, view)
+            alike += part * likeness[seat]
+            choosy += part * one / (panel.seats[seat].weight + 8 * one)
+            takers += part
+    return alike / takers, choosy / (takers - view)
 
 
 @step
