@@ -57,21 +57,26 @@ def views(users: np.ndarray, day: float, random: np.random.Generator) -> pl.Data
 
 
 def users() -> None:
-    random, spent = np.random.default_rng(0), []
+    megabytes_added, spent = twenty_events_each(1_000_000)
+    print(f"a million users with 20 events each add {megabytes_added:.0f} MB")
+    for name, tenth in (("users", twenty_events_each(100_000)[1]), ("days", spent[:20])):
+        print(f"ten times the events, as more {name}: {sum(spent) / sum(tenth):.1f} times as long")
+
+
+def twenty_events_each(count: int) -> tuple[float, list[float]]:
+    """The megabytes that they add, and the CPU-seconds of each batch of 100,000."""
+    random, spent, parts = np.random.default_rng(0), [], count // 100_000
     with scratch_engine() as engine:
         # What does not grow with users (item tables, training memories) is filled first.
         for day in range(-50, 0):
             engine.ingest(views(random.integers(-20_000, 0, 20_000), day, random))
         before = megabytes()
-        for tenth_of_day in range(200):
-            events = views(
-                np.arange(100_000) + tenth_of_day % 10 * 100_000, tenth_of_day / 10, random
-            )
+        for batch in range(20 * parts):
+            events = views(np.arange(100_000) + batch % parts * 100_000, batch / parts, random)
             started = time.process_time()
             engine.ingest(events)
             spent.append(time.process_time() - started)
-        print(f"a million users with 20 events each add {megabytes() - before:.0f} MB")
-    print(f"ten times the events take {sum(spent) / sum(spent[:20]):.1f} times as long")
+        return megabytes() - before, spent
 
 
 def crowd() -> None:
