@@ -229,9 +229,10 @@ class Engine(Service):
         if report.duplicates and len(prints := self._node.shard.unremembered(offered, events)):
             self._node.apply(self._log.append(FINGERPRINTS, {"keys": prints.tobytes()}))
         if report.accepted:
-            before = clock.now
+            before, is_first = clock.now, not self._node.shard.events
             self._write_events(events, feeding)
-            report.late = int(events.seconds.searchsorted(max(before, clock.started) - LATE))
+            if not is_first:  # which is in time order, however sparsely it begins
+                report.late = int(events.seconds.searchsorted(max(before, clock.started) - LATE))
         report.add(acts)
         return report
 

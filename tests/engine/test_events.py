@@ -113,6 +113,13 @@ def test_history_imported_after_live_traffic_counts_fully(engine):
     assert engine.bought_together("tent", k=1)[0].reason == "Often bought with tent"
 
 
+def test_a_first_import_that_begins_sparsely_is_not_late_and_is_read_once(engine):
+    steps = []
+    scattered = [event(f"u{number}", "pen", 10 * number) for number in range(8)]
+    report = engine.ingest(scattered, progress=lambda done, total: steps.append(done))
+    assert (report.late, steps) == (0, [8])
+
+
 def test_events_over_three_days_late_are_kept_and_the_report_names_rebuild(engine):
     engine.ingest(orders())
     report = engine.ingest([event("late", "pen", -30), event("prompt", "pen", 8)])
