@@ -315,7 +315,7 @@ def _describe_takers(
     for index, item in enumerate(items):
         alike, choosy = size_up_takers(panel, item, likeness, one)
         features[index].takers[0], features[index].takers[1] = alike, 400 * choosy
-        highest = max(highest, alike)
+        highest = max(highest, float(alike))
     for out in features:
         out.takers[0] *= 10 / highest
 

@@ -211,7 +211,7 @@ def ask_look_alikes(
 @step
 def size_up_takers(
     panel: Panel, item: int, likeness: np.ndarray, one: np.float32
-) -> tuple[float, float]:
+) -> tuple[np.float32, np.float32]:
     """How like the user an item's takers are on average, and how choosy, however few they are."""
     header, view = panel.seats_with.rows[item], one / np.float32(4)
     alike, choosy, takers = np.float32(0), np.float32(0), 2 * view
