@@ -7,6 +7,7 @@ crowd  memory for a million one-event visitors and a bot
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import sys
 import time
@@ -23,7 +24,10 @@ from tradewind.simulate.market import START
 
 
 def megabytes() -> float:
+    """Resident, once the allocators have given back what is free, which can be 300 MB."""
     gc.collect()
+    time.sleep(2)  # polars does so on a timer
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
     return psutil.Process().memory_info().rss / 1e6
 
 

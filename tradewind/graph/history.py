@@ -112,9 +112,9 @@ class Histories:
         self._end, self._outgrown = len(self.entries), state["outgrown"]
 
     def _compact(self, spare: int) -> None:
-        self.capacity = np.minimum(self.capacity, self.length + self.length // 8 + 1)
+        self.capacity = np.minimum(self.capacity, self.length + self.length // 16 + 1)
         used = int(self.capacity.sum())
-        entries = np.zeros(used + spare + max(used // 6, 1 << 18), ENTRY)
+        entries = np.zeros(used + spare + max(used // 8, 1 << 18), ENTRY)
         self._end = _repack(self.entries, entries, self.start, self.length, self.capacity)
         self.entries = entries
 
@@ -149,7 +149,7 @@ def _count_runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _new_capacity(wanted: int, capacity: int) -> int:
     """The size of the block that a history must move to, or 0 if it can stay."""
     wanted = min(wanted, MAX_LENGTH)
-    return 0 if wanted <= capacity else min(wanted + wanted // 4 + 1, MAX_LENGTH)
+    return 0 if wanted <= capacity else min(wanted + wanted // 8 + 1, MAX_LENGTH)
 
 
 @kernel
