@@ -41,13 +41,15 @@ def test_a_printed_link_signs_in_once_and_leaves_no_secret_behind(page, server):
 
 def test_the_map_is_searched_zoomed_and_moved_in_time_by_keyboard(page, visit):
     visit("market")
-    page.get_by_role("combobox", name="Find on the map").fill("onerror")
-    page.keyboard.press("Enter")
-    expect(page.locator(".chosen h3")).to_have_text(MARKUP)
-    for control, key in (("canvas", "+"), ("[type=range]", "Home"), (".legend button", "Enter")):
+    # The legend comes first: once the view has moved, it may show only the submarket picked out.
+    for control, key in ((".legend button", "Enter"), ("[type=range]", "Home"), ("canvas", "+")):
+        expect(page.locator(control).first).to_be_visible()
         before = picture(page)
         page.locator(control).first.press(key)
         wait_for_another_picture(page, before)
+    page.get_by_role("combobox", name="Find on the map").fill("onerror")
+    page.keyboard.press("Enter")
+    expect(page.locator(".chosen h3")).to_have_text(MARKUP)
     expect(page.locator(".timeline output")).to_contain_text("2025")
     assert {MARKUP, f"'{FORMULA}", MENTION} <= {row["name"] for row in downloaded(page, "brands")}
     expect(page.locator("main img")).to_have_count(0)
