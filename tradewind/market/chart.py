@@ -103,11 +103,10 @@ class Chart:
         if row < 0 or k > NEIGHBOURS_KEPT:
             rows, scores = self._index.search(vector, k + 1)
             rows, scores = rows[rows != row], scores[rows != row]
+        others = embedding.brands[rows[:k]].tolist()
         return [
             self._neighbour(brand, other, score, *counted.get(other, (None, False)))
-            for other, score in zip(
-                embedding.brands[rows[:k]].tolist(), scores.tolist(), strict=False
-            )
+            for other, score in zip(others, scores[:k].tolist(), strict=True)
         ]
 
     def submarkets(self) -> list[Submarket]:
